@@ -1,0 +1,1 @@
+//! Prompts, the built-in agent and the adapters for other agents.

@@ -1,0 +1,204 @@
+//! What GitHub says. A login is `None` where the account is gone.
+
+use super::{Number, RepoName, Sha, Timestamp};
+use serde::{Deserialize, Serialize};
+
+/// What a person may do in a repository, weakest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Rights {
+    Read,
+    Triage,
+    Write,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum MergeMethod {
+    Squash,
+    Merge,
+    Rebase,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Repository {
+    pub id: u64,
+    pub name: RepoName,
+    pub url: String,
+    pub clone_url: String,
+    pub default_branch: String,
+    pub private: bool,
+    pub archived: bool,
+    /// The token's own rights here.
+    pub rights: Rights,
+    /// The methods that the repository allows, in the order of [`MergeMethod`].
+    pub merge_methods: Vec<MergeMethod>,
+}
+
+/// An entry of the issue list, which holds pull requests too.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Issue {
+    pub id: u64,
+    pub number: Number,
+    pub is_pull: bool,
+    pub title: String,
+    pub body: String,
+    pub author: Option<String>,
+    pub open: bool,
+    pub locked: bool,
+    pub labels: Vec<String>,
+    pub assignees: Vec<String>,
+    pub comment_count: u64,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    pub url: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Comment {
+    pub id: u64,
+    /// The issue or pull request that it is on.
+    pub on: Number,
+    pub author: Option<String>,
+    pub body: String,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    pub url: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub id: u64,
+    pub on: Number,
+    pub actor: Option<String>,
+    pub at: Timestamp,
+    pub kind: EventKind,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum EventKind {
+    Labeled(String),
+    Unlabeled(String),
+    Closed,
+    Reopened,
+    Other,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Pull {
+    pub number: Number,
+    pub title: String,
+    pub body: String,
+    pub author: Option<String>,
+    pub open: bool,
+    pub draft: bool,
+    pub merged: Option<Merged>,
+    pub head: Sha,
+    pub head_branch: String,
+    /// The head lives in another repository, or in one that was deleted.
+    pub from_fork: bool,
+    pub base: Sha,
+    pub base_branch: String,
+    /// `Some(false)` is a conflict. `None` while GitHub works it out, and in lists.
+    pub mergeable: Option<bool>,
+    pub labels: Vec<String>,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    pub url: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Merged {
+    pub commit: Option<Sha>,
+    pub by: Option<String>,
+    pub at: Timestamp,
+}
+
+/// A review that a person submitted on GitHub.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PullReview {
+    pub id: u64,
+    pub author: Option<String>,
+    pub state: PullReviewState,
+    pub commit: Option<Sha>,
+    pub body: String,
+    pub at: Timestamp,
+    pub url: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum PullReviewState {
+    Approved,
+    ChangesRequested,
+    Dismissed,
+    Commented,
+}
+
+/// A person's comment on a line of a pull request.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct InlineComment {
+    pub id: u64,
+    pub author: Option<String>,
+    pub path: String,
+    pub line: Option<u64>,
+    pub body: String,
+    pub at: Timestamp,
+}
+
+/// The latest check run or commit status of one name on one commit.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Check {
+    pub name: String,
+    pub state: CheckState,
+    pub url: Option<String>,
+    pub source: CheckSource,
+    pub description: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CheckState {
+    Pending,
+    /// Success, neutral or skipped: all that GitHub lets through.
+    Passed,
+    Failed,
+    Cancelled,
+    AwaitingApproval,
+}
+
+/// Where a check's log and annotations are to be had.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CheckSource {
+    Status,
+    CheckRun(u64),
+    Job(u64),
+}
+
+/// Branch protection and rulesets together.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct BranchRules {
+    pub required_checks: Vec<String>,
+    pub required_approvals: u32,
+    pub merge_queue: bool,
+    /// `None` where no rule narrows the repository's own list.
+    pub merge_methods: Option<Vec<MergeMethod>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum StatusState {
+    Pending,
+    Success,
+    Failure,
+}
+
+/// The hourly allowance of API requests.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Quota {
+    pub remaining: u64,
+    pub limit: u64,
+    pub resets_at: Timestamp,
+}

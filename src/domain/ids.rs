@@ -1,0 +1,153 @@
+//! Names of repositories, items and commits.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::str::FromStr;
+
+/// An issue's or a pull request's number.
+pub type Number = u64;
+
+/// `owner/repo`. Like GitHub, it ignores letter case in comparisons.
+#[derive(Debug, Clone, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct RepoName(String);
+
+impl RepoName {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn owner(&self) -> &str {
+        self.0.split('/').next().unwrap_or_default()
+    }
+}
+
+impl FromStr for RepoName {
+    type Err = String;
+
+    /// Takes `owner/repo` or any web or clone URL of the repository.
+    fn from_str(input: &str) -> Result<Self, String> {
+        let text = input.trim();
+        let (path, is_url) = match (text.split_once("://"), text.split_once(':')) {
+            (Some((_, rest)), _) => (rest.split_once('/').map_or("", |(_, path)| path), true),
+            (None, Some((host, path))) if host.contains('@') => (path, true),
+            _ => match text.split_once('/') {
+                // An account's name has no dot, so this is a host without its scheme.
+                Some((host, path)) if host.contains('.') => (path, true),
+                _ => (text, false),
+            },
+        };
+        let path = if is_url { path.split(['?', '#']).next().unwrap_or_default() } else { path };
+        let mut parts = path.trim_matches('/').split('/').map(str::trim);
+        let owner = parts.next().unwrap_or_default();
+        let name = parts.next().unwrap_or_default();
+        let name = name.strip_suffix(".git").unwrap_or(name);
+        let valid = |part: &str| {
+            !matches!(part, "" | "." | "..")
+                && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        };
+        if valid(owner) && valid(name) && (is_url || parts.next().is_none()) {
+            Ok(Self(format!("{owner}/{name}")))
+        } else {
+            Err(format!("{input:?} is not a repository: write OWNER/REPO or its URL"))
+        }
+    }
+}
+
+impl TryFrom<String> for RepoName {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<RepoName> for String {
+    fn from(name: RepoName) -> Self {
+        name.0
+    }
+}
+
+impl PartialEq for RepoName {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.eq_ignore_ascii_case(&other.0)
+    }
+}
+
+impl Hash for RepoName {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.to_ascii_lowercase().hash(state);
+    }
+}
+
+impl fmt::Display for RepoName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// An item as a person names it: `owner/repo#12`, a URL, or a bare number.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ItemRef {
+    pub repo: Option<RepoName>,
+    pub number: Number,
+}
+
+impl FromStr for ItemRef {
+    type Err = String;
+
+    fn from_str(input: &str) -> Result<Self, String> {
+        let text = input.trim();
+        let in_url = ["/issues/", "/pull/"].iter().find_map(|kind| {
+            let (repo, rest) = text.rsplit_once(kind)?;
+            Some((repo, rest.split(['/', '#', '?']).next()?))
+        });
+        let (repo, number) = in_url.or_else(|| text.rsplit_once('#')).unwrap_or(("", text));
+        let mistake =
+            || format!("{input:?} is not an item: write OWNER/REPO#12, its URL or its number");
+        let number: u32 = number.trim().parse().map_err(|_| mistake())?;
+        let repo = match repo {
+            "" => None,
+            name => Some(name.parse().map_err(|_| mistake())?),
+        };
+        Ok(Self { repo, number: number.into() })
+    }
+}
+
+impl fmt::Display for ItemRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let repo = self.repo.as_ref().map_or("", RepoName::as_str);
+        write!(f, "{repo}#{}", self.number)
+    }
+}
+
+/// A commit's full id.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Sha(pub String);
+
+impl Sha {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn short(&self) -> &str {
+        self.0.get(..7).unwrap_or(&self.0)
+    }
+
+    /// Whether `typed` is this id or an abbreviation of at least seven digits.
+    pub fn is_named_by(&self, typed: &str) -> bool {
+        let typed = typed.trim().to_ascii_lowercase();
+        typed.len() >= 7 && self.0.starts_with(&typed)
+    }
+}
+
+impl fmt::Display for Sha {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// Names a run within its item, such as `triage-1` or `review-2-3`. Safe as a file name.
+pub type RunKey = String;

@@ -1,0 +1,28 @@
+//! The vocabulary that every other module shares. No I/O.
+
+mod facts;
+mod history;
+mod ids;
+mod money;
+mod record;
+mod report;
+mod request;
+mod result;
+mod state;
+mod task;
+mod transcript;
+mod view;
+
+pub use facts::*;
+pub use history::*;
+pub use ids::*;
+pub use jiff::Timestamp;
+pub use money::*;
+pub use record::*;
+pub use report::*;
+pub use request::*;
+pub use result::*;
+pub use state::*;
+pub use task::*;
+pub use transcript::*;
+pub use view::*;

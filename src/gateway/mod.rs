@@ -1,0 +1,1 @@
+//! All that a sandbox may reach.

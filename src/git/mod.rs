@@ -1,0 +1,1 @@
+//! The daemon's own copy of each repository.

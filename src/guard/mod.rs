@@ -1,0 +1,1 @@
+//! Pure checks on untrusted text and diffs.

@@ -1,0 +1,21 @@
+//! fullsend takes a GitHub issue to a merged pull request: triage, code, review, trace.
+//!
+//! The library exists for the binary, its tests and its benchmarks. It is not a stable API.
+
+pub mod agent;
+pub mod cli;
+pub mod config;
+pub mod daemon;
+pub mod demo;
+pub mod domain;
+pub mod gateway;
+pub mod git;
+pub mod github;
+pub mod guard;
+pub mod model;
+pub mod protocol;
+pub mod runner;
+pub mod sandbox;
+pub mod store;
+pub mod tui;
+pub mod workflow;

@@ -1,0 +1,5 @@
+//! The daemon's Unix socket.
+
+mod message;
+
+pub use message::*;

@@ -1,0 +1,1 @@
+//! One run, from checkout to report.

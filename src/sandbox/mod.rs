@@ -1,0 +1,1 @@
+//! Where every agent and every command of a repository runs.

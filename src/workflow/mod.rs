@@ -1,0 +1,1 @@
+//! The planner: every rule of the workflow, as a pure function.

@@ -1,0 +1,27 @@
+//! The one integration binary.
+
+mod agents;
+
+mod cli;
+
+mod config;
+
+mod dashboard;
+
+mod duplicates;
+
+mod gateway;
+
+mod git;
+
+mod github;
+
+mod guard;
+
+mod planner;
+
+mod runner;
+
+mod sandbox;
+
+mod scenarios;
