@@ -1,6 +1,7 @@
 //! The vocabulary that every other module shares. No I/O.
 
 mod facts;
+mod file_change;
 mod history;
 mod ids;
 mod money;
@@ -14,6 +15,7 @@ mod transcript;
 mod view;
 
 pub use facts::*;
+pub use file_change::*;
 pub use history::*;
 pub use ids::*;
 pub use jiff::Timestamp;
