@@ -102,6 +102,9 @@ pub struct Pull {
     pub base_branch: String,
     /// `Some(false)` is a conflict. `None` while GitHub works it out, and in lists.
     pub mergeable: Option<bool>,
+    /// GitHub says that a rule of the base branch is unmet, so a merge could only be a bypass.
+    #[serde(default)]
+    pub held_by_rules: bool,
     pub labels: Vec<String>,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
