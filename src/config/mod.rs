@@ -1,5 +1,16 @@
 //! The configuration file, its defaults, fullsend's folders and its secrets.
 
+mod agents;
+mod load;
+mod paths;
+mod policy;
+mod secrets;
+mod sections;
 mod settings;
+mod table;
+mod values;
 
+pub use load::ConfigError;
+pub use paths::Paths;
+pub use secrets::Secrets;
 pub use settings::*;

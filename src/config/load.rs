@@ -1,0 +1,156 @@
+//! Finds and reads the configuration file.
+
+use super::agents::{DEFAULT_AGENT, agents};
+use super::table::{Checked, Table};
+use super::values::home_path;
+use super::{AgentSettings, Config, Paths, RepoSettings, Secrets, policy, sections};
+use crate::domain::{RepoName, Trouble};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+const LARGEST_FILE: u64 = 4 << 20;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub struct ConfigError {
+    pub path: Option<PathBuf>,
+    pub line: Option<usize>,
+    pub message: String,
+}
+
+impl ConfigError {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { path: None, line: None, message: message.into() }
+    }
+}
+
+impl fmt::Display for ConfigError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.path, self.line) {
+            (Some(path), Some(line)) => write!(f, "{}, line {line}: ", path.display())?,
+            (Some(path), None) => write!(f, "{}: ", path.display())?,
+            (None, Some(line)) => write!(f, "line {line}: ")?,
+            (None, None) => {}
+        }
+        f.write_str(&self.message)
+    }
+}
+
+impl Config {
+    /// Reads `explicit`, else `FULLSEND_CONFIG`, else the default file if there is one.
+    /// Repositories in `named` are watched instead of those that the file lists.
+    pub fn load(
+        explicit: Option<&Path>,
+        paths: &Paths,
+        named: &[RepoName],
+        secrets: &Secrets,
+    ) -> Result<Self, ConfigError> {
+        let chosen = Self::chosen_file(explicit, secrets);
+        let path = chosen.clone().unwrap_or_else(|| paths.config_file.clone());
+        let in_file = |error| ConfigError { path: Some(path.clone()), ..error };
+        let text = match read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound && chosen.is_none() => {
+                return Self::parse("", named, secrets);
+            }
+            text => text.map_err(|error| in_file(unreadable(&error)))?,
+        };
+        let mut config = Self::parse(&text, named, secrets).map_err(in_file)?;
+        if let (Some(app), Some(folder)) = (&mut config.github.app, path.parent()) {
+            app.private_key_path = folder.join(&app.private_key_path);
+        }
+        Ok(Self { path: Some(path), ..config })
+    }
+
+    /// The file that takes the default one's place, as an absolute path.
+    pub fn chosen_file(explicit: Option<&Path>, secrets: &Secrets) -> Option<PathBuf> {
+        let path = home_path(explicit.or(secrets.var("FULLSEND_CONFIG").map(Path::new))?, secrets);
+        Some(std::path::absolute(&path).unwrap_or(path))
+    }
+
+    pub fn parse(text: &str, named: &[RepoName], secrets: &Secrets) -> Result<Self, ConfigError> {
+        let text = text.trim_start_matches('\u{feff}');
+        Self::from_toml(text, named, secrets).map_err(|mistake| ConfigError {
+            path: None,
+            line: Some(1 + text.bytes().take(mistake.at).filter(|byte| *byte == b'\n').count()),
+            message: format!(
+                "{}.",
+                crate::guard::redact_secrets(mistake.message.trim_end_matches('.'))
+            ),
+        })
+    }
+
+    pub fn repo(&self, name: &RepoName) -> Option<&RepoSettings> {
+        self.repos.iter().find(|repo| repo.name == *name)
+    }
+
+    /// The agents that some watched repository gives a role.
+    pub fn agents_in_use(&self) -> BTreeMap<&str, &AgentSettings> {
+        let policies = self.repos.iter().map(|repo| &repo.policy);
+        let names = policies.flat_map(|policy| {
+            [&policy.triage, &policy.coder].into_iter().chain(&policy.reviewers)
+        });
+        names.filter_map(|name| Some((name.as_str(), self.agents.get(name)?))).collect()
+    }
+
+    /// Whether every agent in use has its model's key.
+    pub fn check_keys(&self, secrets: &Secrets) -> Result<(), Trouble> {
+        for (name, agent) in self.agents_in_use() {
+            let Some(Err(mut trouble)) = agent.model.as_ref().map(|model| secrets.model_key(model))
+            else {
+                continue;
+            };
+            let no_keys = Secrets::default();
+            if name == DEFAULT_AGENT
+                && secrets.var("ANTHROPIC_API_KEY").is_none()
+                && agents(None, &no_keys).is_ok_and(|agents| agents.get(name) == Some(agent))
+            {
+                trouble.problem = "There is no model API key.".into();
+                trouble.remedy = "Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or configure another \
+                                  agent under [agents.main]. `fullsend demo` needs no key."
+                    .into();
+            }
+            return Err(trouble);
+        }
+        Ok(())
+    }
+
+    fn from_toml(text: &str, named: &[RepoName], secrets: &Secrets) -> Checked<Self> {
+        let mut top = Table::parse(text)?;
+        let github = sections::github(top.table("github")?, secrets)?;
+        let sandbox = sections::sandbox(top.table("sandbox")?)?;
+        let budget = sections::budget(top.table("budget")?)?;
+        let dashboard = sections::dashboard(top.table("dashboard")?)?;
+        let agents = agents(top.table("agents")?, secrets)?;
+        let (defaults, listed) = (top.table("defaults")?, top.tables("repos")?);
+        top.finish()?;
+        let defaults = policy::defaults(defaults, &agents)?;
+        let listed = policy::repos(listed, &defaults, &agents)?;
+        let mut repos = if named.is_empty() { listed.clone() } else { Vec::new() };
+        for name in named {
+            if !repos.iter().any(|repo| repo.name == *name) {
+                let entry = listed.iter().find(|repo| repo.name == *name).cloned();
+                repos.push(entry.unwrap_or_else(|| RepoSettings {
+                    name: name.clone(),
+                    policy: defaults.clone(),
+                }));
+            }
+        }
+        Ok(Self { path: None, github, sandbox, budget, agents, repos, dashboard })
+    }
+}
+
+fn read(path: &Path) -> io::Result<String> {
+    let mut text = String::new();
+    let size = std::fs::File::open(path)?.take(LARGEST_FILE + 1).read_to_string(&mut text)?;
+    if size as u64 > LARGEST_FILE { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(text) }
+}
+
+fn unreadable(error: &io::Error) -> ConfigError {
+    ConfigError::new(match error.kind() {
+        io::ErrorKind::NotFound => "there is no such file. `fullsend init` writes one.".into(),
+        io::ErrorKind::InvalidData => "it is not UTF-8 text. Save it as UTF-8.".into(),
+        io::ErrorKind::FileTooLarge => "it is over 4 MiB. Is it the right file?".into(),
+        _ => format!("it cannot be read: {error}."),
+    })
+}
