@@ -1,1 +1,3 @@
 //! What the daemon remembers, in SQLite.
+
+pub mod similar;
