@@ -1,0 +1,160 @@
+//! Fetching and pushing.
+
+use super::mirror::{lock, remove_stale, set_ref};
+use super::remote::http_status;
+use super::{Fault, Mirror, Remote, Result, find_commit, sha_of, trouble};
+use crate::domain::{Number, Sha};
+use git2::{
+    AutotagOption, ErrorCode, FetchOptions, Oid, PushOptions, Reference, RemoteCallbacks,
+    RemoteRedirect, Repository,
+};
+use sha2::{Digest, Sha256};
+use std::fs;
+use tokio_util::sync::CancellationToken;
+
+/// fullsend pushes to no other branch.
+pub const BRANCH_PREFIX: &str = "fullsend/";
+
+/// Where a fetch lands. It is cleared first, so a ref that the server lacks stays absent.
+const INCOMING: &str = "refs/fullsend/incoming";
+
+const MAX_SERVER_MESSAGE_BYTES: usize = 4096;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Pushed {
+    /// The branch holds the commit, from this push or an earlier one.
+    Done,
+    /// Someone else's commits are there, and stay.
+    Overtaken,
+    /// The server's reason, such as a rule or a missing scope.
+    Refused(String),
+}
+
+impl Mirror {
+    /// The branch's tip, or `None` if the server has no such branch.
+    pub async fn fetch_branch(&self, remote: &Remote, name: &str) -> Result<Option<Sha>> {
+        self.fetch(remote, branch_ref(name)?).await
+    }
+
+    /// The pull request's head, also from a fork.
+    pub async fn fetch_pull(&self, remote: &Remote, number: Number) -> Result<Sha> {
+        self.fetch(remote, format!("refs/pull/{number}/head")).await?.ok_or_else(|| {
+            let problem = format!("{} has no head for pull request {number}.", remote.url);
+            trouble(problem, "Check that the pull request still exists, then try again.")
+        })
+    }
+
+    /// Never forced, and harmless to repeat.
+    pub async fn push(&self, remote: &Remote, commit: &Sha, branch: &str) -> Result<Pushed> {
+        if !branch.starts_with(BRANCH_PREFIX) {
+            return Ok(Pushed::Refused(format!("{branch:?} is not under {BRANCH_PREFIX}")));
+        }
+        let (target, to, sha) = (branch_ref(branch)?, remote.clone(), commit.clone());
+        let refusal = self.with(move |repo| push(repo, &to, &sha, &target)).await?;
+        let Some(refusal) = refusal else { return Ok(Pushed::Done) };
+        // Servers word a lost race in many ways, so the branch itself decides.
+        Ok(match self.fetch_branch(remote, branch).await? {
+            Some(tip) if self.is_ancestor(commit, &tip).await? => Pushed::Done,
+            Some(tip) if !self.is_ancestor(&tip, commit).await? => Pushed::Overtaken,
+            _ => Pushed::Refused(refusal),
+        })
+    }
+
+    async fn fetch(&self, remote: &Remote, source: String) -> Result<Option<Sha>> {
+        let (remote, cancel) = (remote.clone(), CancellationToken::new());
+        let _ends_with_this_future = cancel.clone().drop_guard();
+        self.with(move |repo| Ok(fetch(repo, &remote, &source, &cancel)?.map(sha_of))).await
+    }
+}
+
+fn branch_ref(name: &str) -> Result<String> {
+    let full = format!("refs/heads/{name}");
+    if name.contains('\0') || !Reference::is_valid_name(&full) {
+        return Err(trouble(format!("{name:?} is not a branch name."), "Rename the branch."));
+    }
+    Ok(full)
+}
+
+/// Fetches a ref, or a commit by its id.
+pub(super) fn fetch(
+    repo: &Repository,
+    remote: &Remote,
+    source: &str,
+    cancel: &CancellationToken,
+) -> Result<Option<Oid>, Fault> {
+    let _fetching = lock(repo.path(), "fetch")?;
+    clear_interrupted_fetch(repo)?;
+    let mut callbacks = RemoteCallbacks::new();
+    callbacks.transfer_progress(|_| !cancel.is_cancelled());
+    callbacks.sideband_progress(|_| !cancel.is_cancelled());
+    let mut options = FetchOptions::new();
+    options
+        .remote_callbacks(callbacks)
+        .proxy_options(remote.proxy()?)
+        .follow_redirects(RemoteRedirect::None)
+        .download_tags(AutotagOption::None)
+        .update_fetchhead(false)
+        .custom_headers(&[&remote.authorization()])?;
+    remote
+        .connect(repo)?
+        .fetch(&[format!("+{source}:{INCOMING}")], Some(&mut options), None)
+        .map_err(|error| remote.explain(&error))?;
+    let Some(tip) = super::if_found(repo.refname_to_id(INCOMING))? else { return Ok(None) };
+    // A ref tells the next fetch what is here. Its name is flat, since over time branch `a` can
+    // give way to `a/b`.
+    let name = hex::encode(Sha256::digest(source));
+    set_ref(repo, &format!("refs/fullsend/fetched/{name}"), tip)?;
+    Ok(Some(tip))
+}
+
+fn clear_interrupted_fetch(repo: &Repository) -> Result<(), Fault> {
+    remove_stale(&repo.path().join(INCOMING))?;
+    remove_stale(&repo.path().join(format!("{INCOMING}.lock")))?;
+    for entry in fs::read_dir(repo.path().join("objects/pack"))? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if !name.starts_with("pack-") || name.ends_with(".lock") {
+            remove_stale(&entry.path())?;
+        }
+    }
+    Ok(())
+}
+
+/// The reason, if the branch was not updated.
+fn push(
+    repo: &Repository,
+    remote: &Remote,
+    commit: &Sha,
+    target: &str,
+) -> Result<Option<String>, Fault> {
+    let commit = find_commit(repo, commit)?.id();
+    let (mut refusal, mut server_said) = (None, Vec::new());
+    let sent = {
+        let mut callbacks = RemoteCallbacks::new();
+        callbacks.push_update_reference(|_, status| {
+            refusal = status.map(str::to_owned);
+            Ok(())
+        });
+        callbacks.sideband_progress(|text| {
+            server_said.extend(text.iter().take(MAX_SERVER_MESSAGE_BYTES - server_said.len()));
+            true
+        });
+        let mut options = PushOptions::new();
+        options
+            .remote_callbacks(callbacks)
+            .proxy_options(remote.proxy()?)
+            .follow_redirects(RemoteRedirect::None)
+            .custom_headers(&[&remote.authorization()])?;
+        remote.connect(repo)?.push(&[format!("{commit}:{target}")], Some(&mut options))
+    };
+    match sent {
+        Ok(()) => Ok(refusal.map(|reason| {
+            format!("{reason}\n{}", String::from_utf8_lossy(&server_said)).trim().to_owned()
+        })),
+        Err(error) if error.code() == ErrorCode::NotFastForward => Ok(Some(error.message().into())),
+        Err(error) if http_status(&error) == Some(403) => {
+            Ok(Some("the token may not write to this repository".into()))
+        }
+        Err(error) => Err(remote.explain(&error).into()),
+    }
+}
