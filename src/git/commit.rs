@@ -6,8 +6,6 @@ use super::{Fault, Mirror, Result, find_commit, sha_of};
 use crate::domain::Sha;
 use crate::guard;
 use git2::{ObjectType, Oid, Repository, Signature};
-use regex::Regex;
-use std::sync::LazyLock;
 
 const MAX_SUBJECT_CHARS: usize = 100;
 const MAX_BODY_CHARS: usize = 8000;
@@ -69,20 +67,8 @@ fn unsigned(repo: &Repository, new: &NewCommit, name: &str, email: &str) -> Resu
 }
 
 fn message(new: &NewCommit) -> String {
-    static SKIPS_CHECKS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]")
-            .expect("a fixed pattern")
-    });
-    static TRAILER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?im)^\s*([a-z-]+-by|on-behalf-of|skip-checks|fullsend-trace)\s*:")
-            .expect("a fixed pattern")
-    });
-    let start =
-        |text: &str, chars| guard::redact_secrets(text).chars().take(chars).collect::<String>();
-    let subject = guard::plain_line(&start(&new.subject, MAX_SUBJECT_CHARS)).to_string();
-    let body = guard::plain_text(&start(&new.body, MAX_BODY_CHARS)).to_string();
-    let words = format!("{}\n\n{}", subject.trim(), body.trim());
-    let words = SKIPS_CHECKS.replace_all(words.trim(), "($1)");
-    let words = TRAILER.replace_all(&words, "($1)");
-    format!("{words}\n\nFullsend-Trace: {}\n", new.trace_id)
+    let subject = guard::plain_line(&new.subject, MAX_SUBJECT_CHARS);
+    let body = guard::plain_text(&new.body, MAX_BODY_CHARS);
+    let words = format!("{subject}\n\n{body}");
+    format!("{}\n\nFullsend-Trace: {}\n", words.trim(), new.trace_id)
 }

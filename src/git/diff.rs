@@ -2,7 +2,7 @@
 
 use super::mirror::read_blob;
 use super::{Fault, Mirror, Result, find_commit};
-use crate::domain::{FileChange, FileContent, Sha, Trouble, TroubleKind};
+use crate::domain::{FileChange, FileContent, Patch, Sha, Trouble, TroubleKind};
 use git2::{
     Diff, DiffDelta, DiffFindOptions, DiffFormat, DiffLine, DiffOptions, FileMode, Repository,
 };
@@ -12,15 +12,6 @@ pub const MAX_PATCH_BYTES: usize = 8 << 20;
 pub const MAX_PATCH_FILES: usize = 10_000;
 /// Both sides of every changed file, which a comparison has to read.
 const MAX_COMPARED_BYTES: usize = 512 << 20;
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Patch {
-    /// As `git diff` prints it, with renames found. A binary file is only named.
-    pub text: String,
-    pub files: usize,
-    /// Equal for the same change, wherever in its files it sits. White space counts.
-    pub id: String,
-}
 
 impl Mirror {
     /// Sorted, with both sides of a rename.
@@ -59,31 +50,44 @@ impl Mirror {
         .await
     }
 
-    /// The whole difference, or [`TroubleKind::Limit`]: never a part of it.
+    /// The whole difference, or [`TroubleKind::Limit`]: never a part of it. Renames are found,
+    /// and a binary file is only named.
     pub async fn patch(&self, from: &Sha, to: &Sha) -> Result<Patch> {
         let (from, to) = (from.clone(), to.clone());
         self.with(move |repo| {
             let mut diff = compare(repo, &from, &to, DiffOptions::new().indent_heuristic(true))?;
             check_size(repo, &diff)?;
             diff.find_similar(Some(DiffFindOptions::new().renames(true)))?;
-            let (mut text, mut id) = (Vec::new(), Sha256::new());
-            let printed = diff.print(DiffFormat::Patch, |delta, _, line| {
+            let mut text = Vec::new();
+            let printed = diff.print(DiffFormat::Patch, |_, _, line| {
                 if matches!(line.origin(), '+' | '-' | ' ') {
                     text.push(line.origin() as u8);
                 }
                 text.extend(line.content());
-                identify(&mut id, &delta, &line);
                 text.len() <= MAX_PATCH_BYTES
             });
             if text.len() > MAX_PATCH_BYTES {
                 return Err(too_large(format!("{} MiB of diff", MAX_PATCH_BYTES >> 20)));
             }
             printed?;
-            Ok(Patch {
-                text: String::from_utf8_lossy(&text).into(),
-                files: diff.deltas().len(),
-                id: hex::encode(id.finalize()),
-            })
+            Ok(Patch { from, to, text: String::from_utf8_lossy(&text).into() })
+        })
+        .await
+    }
+
+    /// Equal for the same change, wherever in its files it sits. Unlike for `git patch-id`, white
+    /// space counts.
+    pub async fn diff_id(&self, from: &Sha, to: &Sha) -> Result<String> {
+        let (from, to) = (from.clone(), to.clone());
+        self.with(move |repo| {
+            let diff = compare(repo, &from, &to, &mut DiffOptions::new())?;
+            check_size(repo, &diff)?;
+            let mut id = Sha256::new();
+            diff.print(DiffFormat::Patch, |delta, _, line| {
+                identify(&mut id, &delta, &line);
+                true
+            })?;
+            Ok(hex::encode(id.finalize()))
         })
         .await
     }

@@ -13,7 +13,7 @@ mod tree;
 
 pub use checkout::{checkout_into, origin_of_current_checkout};
 pub use commit::NewCommit;
-pub use diff::{MAX_PATCH_BYTES, MAX_PATCH_FILES, Patch};
+pub use diff::{MAX_PATCH_BYTES, MAX_PATCH_FILES};
 pub use identity::{IdentityCheck, check_identity};
 pub use merge::MergeDraft;
 pub use mirror::Mirror;
