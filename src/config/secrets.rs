@@ -60,7 +60,7 @@ impl Secrets {
     }
 
     /// A variable that is set and not blank.
-    pub(super) fn var(&self, name: &str) -> Option<&str> {
+    pub fn var(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(|value| value.expose_secret().trim()).filter(|value| !value.is_empty())
     }
 
