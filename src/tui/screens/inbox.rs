@@ -1,0 +1,162 @@
+//! The first screen: every item, the ones that need a person on top.
+
+use super::{preview, take_left, take_top};
+use crate::domain::Row;
+use crate::tui::App;
+use crate::tui::keymap::Command;
+use crate::tui::state::{Link, Section, Slot};
+use crate::tui::widgets::text::{self, Spans, gap, plain, span};
+use crate::tui::widgets::{Canvas, badges};
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+
+/// From this width on, the preview is beside the list.
+const WIDE: u16 = 180;
+const STATE_COLUMNS: usize = 12;
+const MAX_VOTES: usize = 5;
+const FIGURES: &str = " stage votes ci age    cost";
+
+pub fn draw(app: &mut App, canvas: &mut Canvas, mut area: Rect) {
+    if app.inbox.slots.is_empty() {
+        let (title, advice) = emptiness(app, canvas);
+        return canvas.message(area, title, &advice);
+    }
+    let list = if area.width >= WIDE {
+        let width = area.width / 5 * 3;
+        take_left(canvas, &mut area, width)
+    } else {
+        let height = usize::from(area.height);
+        let most = height - (height * 2 / 5).max(10).min(height / 2);
+        take_top(&mut area, most.min(app.inbox.slots.len() + 1))
+    };
+    preview::draw(app, canvas, area);
+
+    let inbox = &mut app.inbox;
+    inbox.scroll.resize(inbox.slots.len(), list.height);
+    inbox.scroll.reveal(inbox.cursor.saturating_sub(1)..inbox.cursor + 1);
+    let names = Names::of(app, list.width);
+    let inbox = &app.inbox;
+    let columns = usize::from(list.width.saturating_sub(2));
+    for (line, slot) in list.rows().zip(inbox.scroll.visible()) {
+        if let Slot::Heading(section, count) = inbox.slots[slot] {
+            canvas.put(line, heading(canvas, section, count, slot == 0, columns));
+        } else if let Some(row) = inbox.row_at(slot) {
+            let selected = slot == inbox.cursor;
+            canvas.entry(line, slot, selected, entry(canvas, row, &names, selected, columns));
+        }
+    }
+    canvas.scrollbar(list, &inbox.scroll);
+}
+
+/// How items are named: with as much of the repository as it takes to tell them apart.
+struct Names {
+    with_repo: bool,
+    with_owner: bool,
+    columns: usize,
+}
+
+impl Names {
+    fn of(app: &App, width: u16) -> Self {
+        let bare = |at: usize| app.repos[at].name.as_str().rsplit('/').next();
+        let all = || 0..app.repos.len();
+        let with_owner = all().any(|at| (0..at).any(|earlier| bare(earlier) == bare(at)));
+        let mut names = Self { with_repo: app.repos.len() != 1, with_owner, columns: usize::MAX };
+        let shown = app.inbox.scroll.visible().filter_map(|slot| app.inbox.row_at(slot));
+        let widest = shown.map(|row| text::width(&names.name(row, Style::new()))).max();
+        names.columns = widest.unwrap_or_default().min(usize::from(width / 5));
+        names
+    }
+
+    fn name(&self, row: &Row, style: Style) -> Spans {
+        let repo = match row.repo.as_str().split_once('/') {
+            _ if !self.with_repo => "",
+            Some((_, name)) if !self.with_owner => name,
+            _ => row.repo.as_str(),
+        };
+        let number = format!("#{}", row.number);
+        let mut spans =
+            text::fit(vec![span(repo, style)], self.columns.saturating_sub(number.len()));
+        spans.push(span(number, style));
+        spans
+    }
+}
+
+fn has_figures(columns: usize) -> bool {
+    columns >= 70
+}
+
+fn heading(
+    canvas: &Canvas,
+    section: Section,
+    count: usize,
+    is_first: bool,
+    columns: usize,
+) -> Spans {
+    let theme = canvas.theme;
+    let name = match section {
+        Section::NeedsYou => "Needs you",
+        Section::Running => "Running",
+        Section::Rest => "The rest",
+    };
+    let figures = if is_first && has_figures(columns) { FIGURES } else { "" };
+    let mut spans = vec![
+        span(format!(" {name} "), Style::new().bold()),
+        span(format!("{count} "), theme.muted),
+    ];
+    let rule = (columns + 1).saturating_sub(text::width(&spans) + figures.len());
+    spans.extend([span("─".repeat(rule), theme.border), span(figures, theme.muted)]);
+    spans
+}
+
+fn entry(canvas: &Canvas, row: &Row, names: &Names, selected: bool, columns: usize) -> Spans {
+    let (theme, status) = (canvas.theme, &row.status);
+    let mut state = badges::state(status.state, theme);
+    if Section::of(row) == Section::NeedsYou && !status.needs_person {
+        (state.sign, state.style) = ("!", theme.warning);
+    }
+    let title = if selected { span(&row.title, Style::new().bold()) } else { plain(&row.title) };
+    let left = [
+        text::cell(vec![state.full()], STATE_COLUMNS),
+        text::cell(names.name(row, theme.muted), names.columns),
+        vec![gap(2), title],
+    ];
+    if !has_figures(columns) {
+        return text::fit(left.concat(), columns);
+    }
+    let stage = status.phase.map(|phase| badges::pipeline(phase, theme)).unwrap_or_default();
+    let votes = status.votes.iter().map(|vote| badges::vote(*vote, theme).short()).collect();
+    let checks = status.checks.map(|state| badges::check(state, theme).short());
+    let cost = if row.cost_usd > 0.0 { text::usd(row.cost_usd) } else { String::new() };
+    let figures = [
+        text::cell(stage, 5),
+        text::cell(votes, MAX_VOTES),
+        text::cell(checks.into_iter().collect(), 2),
+        vec![span(format!("{:>3} {cost:>7}", text::age(row.since, canvas.now)), theme.muted)],
+    ];
+    text::spread(left.concat(), figures.join(&gap(1)), columns)
+}
+
+fn emptiness(app: &App, canvas: &Canvas) -> (&'static str, String) {
+    let watched = match app.repos.as_slice() {
+        [only] => only.name.to_string(),
+        many => format!("any of the {} repositories", many.len()),
+    };
+    match &app.link {
+        Link::Connecting => ("", "Connecting to the daemon…".into()),
+        Link::Down(cause) => ("No daemon", format!("{cause}\nThe dashboard connects by itself.")),
+        Link::Up if !app.inbox.filter.is_empty() => {
+            ("Nothing matches", format!("{} clears the filter.", canvas.keys.key(Command::Back)))
+        }
+        Link::Up if app.repos.is_empty() => (
+            "No repository is watched",
+            "Add one to the configuration, which `fullsend init` writes.".into(),
+        ),
+        Link::Up if app.repos.iter().any(|repo| !repo.synced) => {
+            ("Reading GitHub for the first time", "Items appear here as they are listed.".into())
+        }
+        Link::Up => (
+            "Nothing needs you",
+            format!("Open an issue in {watched}, or comment /triage on one, and it appears here."),
+        ),
+    }
+}

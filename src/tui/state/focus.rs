@@ -1,0 +1,91 @@
+//! The item that is being looked at, and what has been fetched about it.
+
+use super::{Remote, Transcript};
+use crate::domain::{Detail, ItemRef, Round, RunState, RunSummary, Sha};
+use crate::protocol::Call;
+use crate::tui::screens::DiffView;
+use crate::tui::widgets::Pane;
+
+pub struct Focus {
+    pub item: ItemRef,
+    pub detail: Remote<Detail>,
+    pub decision: Pane,
+    pub issue: Pane,
+    /// Stays at its head when the pull request moves on, so that it never changes under a reader.
+    pub change: Option<Change>,
+    pub transcript: Option<Transcript>,
+    /// Long output is shown whole.
+    pub expanded: bool,
+}
+
+/// A diff to show.
+pub struct Change {
+    pub head: Sha,
+    pub since: Option<Sha>,
+    pub view: Remote<DiffView>,
+}
+
+impl Change {
+    pub fn new(head: Sha, since: Option<Sha>) -> Self {
+        Self { head, since, view: Remote::default() }
+    }
+
+    pub fn call(&self, item: &ItemRef) -> Call {
+        Call::Diff { item: item.clone(), head: self.head.clone(), since: self.since.clone() }
+    }
+}
+
+/// The round that counts for `head`.
+pub fn round_on<'a>(detail: &'a Detail, head: &Sha) -> Option<&'a Round> {
+    detail.rounds.iter().rfind(|round| round.head == *head && !round.void)
+}
+
+impl Focus {
+    pub fn new(item: ItemRef) -> Self {
+        Self {
+            item,
+            detail: Remote::default(),
+            decision: Pane::default(),
+            issue: Pane::default(),
+            change: None,
+            transcript: None,
+            expanded: false,
+        }
+    }
+
+    pub fn round_on(&self, head: &Sha) -> Option<&Round> {
+        round_on(self.detail.value.as_ref()?, head)
+    }
+
+    pub fn runs(&self) -> &[RunSummary] {
+        self.detail.value.as_ref().map_or(&[], |detail| &detail.runs)
+    }
+
+    /// Where the transcript's run is among the runs.
+    pub fn run_index(&self) -> Option<usize> {
+        let key = &self.transcript.as_ref()?.run;
+        self.runs().iter().position(|run| run.key == *key)
+    }
+
+    pub fn show_run(&mut self, index: usize) {
+        if let Some(run) = self.runs().get(index).filter(|_| self.run_index() != Some(index)) {
+            self.transcript =
+                Some(Transcript::new(run.key.clone(), run.state == RunState::Running));
+        }
+    }
+
+    /// The newest commit that an agent made, for an item that has no pull request yet.
+    pub fn unpushed_commit(&self) -> Option<&Sha> {
+        let mut attempts = self.detail.value.as_ref()?.attempts.iter().rev();
+        attempts.find_map(|attempt| Some(&attempt.progress.done()?.change.as_ref()?.commit))
+    }
+
+    /// After a change to the detail, or to how it is shown.
+    pub fn invalidate(&mut self) {
+        self.decision.invalidate();
+        self.issue.invalidate();
+        if let Some(view) = self.change.as_mut().and_then(|change| change.view.value.as_mut()) {
+            view.invalidate();
+        }
+    }
+}
