@@ -133,8 +133,9 @@ impl<'a> Table<'a> {
 
 pub(super) fn nearest<'k>(typed: &str, known: impl Iterator<Item = &'k str>) -> Option<&'k str> {
     let typed = typed.to_lowercase();
-    let likeness =
-        |key: &str| strsim::jaro_winkler(&typed, key) + strsim::sorensen_dice(&typed, key);
+    let likeness = |key: &str| {
+        strsim::jaro_winkler(&typed, key) + strsim::normalized_damerau_levenshtein(&typed, key)
+    };
     known.max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
 

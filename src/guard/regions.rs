@@ -12,12 +12,17 @@ pub(super) struct Regions {
     pub hidden: Vec<Range<usize>>,
     /// Every other HTML tag.
     pub tags: Vec<Range<usize>>,
+    /// Text that is displayed, unlike a link's title or definition.
+    shown: Vec<Range<usize>>,
 }
 
 impl Regions {
     pub fn of(text: &str) -> Self {
         let mut regions = Self::default();
         for (event, range) in Parser::new(text).into_offset_iter() {
+            if matches!(event, Event::Text(_) | Event::Html(_)) {
+                regions.shown.push(range.clone());
+            }
             match event {
                 Event::Code(_) | Event::Start(Tag::CodeBlock(_)) => regions.code.push(range),
                 Event::Start(Tag::BlockQuote(_)) => regions.quoted.push(range),
@@ -34,7 +39,8 @@ impl Regions {
     }
 
     pub fn is_code_or_hidden(&self, at: usize) -> bool {
-        covers(&self.code, at) || covers(&self.hidden, at) || covers(&self.tags, at)
+        !covers(&self.shown, at)
+            || [&self.code, &self.hidden, &self.tags].iter().any(|ranges| covers(ranges, at))
     }
 
     pub fn is_quoted(&self, at: usize) -> bool {

@@ -2,7 +2,7 @@
 
 use super::characters::{unix_line_ends, without_invisible};
 use super::regions::Regions;
-use pulldown_cmark::{Event, Options, Parser, Tag};
+use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag};
 use sha2::{Digest, Sha256};
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
@@ -14,7 +14,14 @@ type Edit = (Range<usize>, String);
 pub fn visible_text(text: &str) -> String {
     let text = unix_line_ends(text);
     let mut edits = definitions(&text);
-    edits.extend(Regions::of(&text).hidden.into_iter().map(|range| (range, String::new())));
+    let regions = Regions::of(&text);
+    edits.extend(regions.hidden.into_iter().map(|range| (range, String::new())));
+    edits.extend(regions.tags.into_iter().map(|tag| (tag.clone(), bare_tag(&text[tag]))));
+    edits.extend(
+        Parser::new(&text)
+            .into_offset_iter()
+            .filter_map(|(event, range)| aside(&text, event, range)),
+    );
     edits.sort_by_key(|(range, _)| range.start);
     let (mut visible, mut copied) = (String::with_capacity(text.len()), 0);
     for (range, replacement) in edits {
@@ -46,6 +53,35 @@ fn unticked(line: &str) -> String {
     match item.strip_prefix("[x]").or_else(|| item.strip_prefix("[X]")) {
         Some(rest) if !bullet.trim().is_empty() => format!("{bullet}[ ]{rest}"),
         _ => line.to_owned(),
+    }
+}
+
+/// An HTML tag without its attributes, but for the address of an attachment or a link.
+fn bare_tag(tag: &str) -> String {
+    let mut words = tag.trim_end_matches('>').split_whitespace();
+    let name = words.next().unwrap_or_default();
+    let address = words.find(|word| word.starts_with("src=") || word.starts_with("href="));
+    address.map_or(format!("{name}>"), |address| format!("{name} {address}>"))
+}
+
+/// A link's title, an image's description, or the words after a fence's language.
+fn aside(text: &str, event: Event, range: Range<usize>) -> Option<Edit> {
+    let source = &text[range.clone()];
+    match event {
+        Event::Start(Tag::Image { dest_url, .. }) => Some((range, format!("![image]({dest_url})"))),
+        Event::Start(Tag::Link { link_type: LinkType::Inline, dest_url, title, .. })
+            if !title.is_empty() =>
+        {
+            let label = source.find("](")?;
+            Some((range.start + label..range.end, format!("]({dest_url})")))
+        }
+        Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))) => {
+            let language = info.split_whitespace().next()?;
+            let first_line = source.lines().next()?;
+            let ticks = first_line.len() - first_line.trim_start_matches(['`', '~']).len();
+            Some((range.start + ticks..range.start + first_line.len(), language.to_owned()))
+        }
+        _ => None,
     }
 }
 
