@@ -1,1 +1,93 @@
-//! The command line.
+//! The command line: a file per subcommand.
+
+mod act;
+mod allow;
+mod args;
+mod checkout;
+mod context;
+mod init;
+mod logs;
+mod manual;
+mod output;
+mod service;
+mod show;
+mod shutdown;
+mod similar;
+mod stats;
+mod status;
+
+use crate::config::ConfigError;
+use crate::domain::Action;
+use crate::protocol::Call;
+use anyhow::Result;
+use args::{Cli, Command};
+use clap::Parser;
+use context::Context;
+use std::process::ExitCode;
+
+/// Exits with 0 when done, 1 when refused or failed, and 2 for wrong usage or configuration.
+pub fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<output::Closed>() => ExitCode::SUCCESS,
+        Err(error) => {
+            output::note(&format!("fullsend: {error:#}"));
+            ExitCode::from(if error.is::<ConfigError>() { 2 } else { 1 })
+        }
+    }
+}
+
+fn run(cli: Cli) -> Result<()> {
+    let context = Context::discover(cli.config)?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(dispatch(&context, cli.command));
+    // A stalled name look-up or fetch must not hold up the exit.
+    runtime.shutdown_background();
+    result
+}
+
+async fn dispatch(context: &Context, command: Command) -> Result<()> {
+    let request = async |item, action| act::run(context, Call::Act { item, action }).await;
+    match command {
+        Command::Init(watch) => init::run(context, watch.repos),
+        Command::Service(command) => service::run(context, command),
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Man => manual::page(),
+        Command::Status(format) => status::run(context, format.json).await,
+        Command::Show { item, format } => show::run(context, item.item, format.json).await,
+        Command::Logs { item, follow, run } => logs::run(context, item.item, follow, run).await,
+        Command::Allow { item, host: None } => allow::run(context, item.item).await,
+        Command::Allow { item, host: Some(host) } => {
+            act::run(context, Call::AllowHost { item: item.item, host }).await
+        }
+        Command::Checkout(item) => checkout::run(context, item.item).await,
+        Command::Triage(item) => request(item.item, Action::Triage).await,
+        Command::Code { item, message } => {
+            request(item.item, Action::Code { guidance: message.text() }).await
+        }
+        Command::Review(item) => request(item.item, Action::Review).await,
+        Command::Trace(item) => request(item.item, Action::Trace).await,
+        Command::Stop(item) => request(item.item, Action::Stop).await,
+        Command::Approve { at, message } => {
+            request(at.item.item, Action::Approve { head: at.head, note: message.text() }).await
+        }
+        Command::Rework { at, message } => {
+            request(
+                at.item.item,
+                Action::Rework { head: at.head, note: message.text(), findings: None },
+            )
+            .await
+        }
+        Command::Reject { at, message } => {
+            request(at.item.item, Action::Reject { head: at.head, note: message.text() }).await
+        }
+        Command::Merge(at) => request(at.item.item, Action::Merge { head: at.head }).await,
+        Command::Similar { item, limit, format } => {
+            similar::run(context, item.item, limit.into(), format.json).await
+        }
+        Command::Stats(format) => stats::run(context, format.json).await,
+        Command::Pause => act::run(context, Call::Pause).await,
+        Command::Resume => act::run(context, Call::Resume).await,
+        Command::Shutdown => shutdown::run(context).await,
+    }
+}

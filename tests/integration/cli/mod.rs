@@ -1,1 +1,7 @@
-//! Tests of the cli.
+//! Tests of the real binary's command line.
+
+mod acting;
+mod reading;
+mod scripted;
+mod setup;
+mod user;

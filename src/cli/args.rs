@@ -1,0 +1,175 @@
+//! The grammar. Doc comments here are the help and the manual page.
+
+use crate::domain::{ItemRef, RepoName};
+use clap::{Args, Parser, Subcommand};
+use std::path::PathBuf;
+
+const EPILOGUE: &str = "\
+ITEM is owner/repo#12, a GitHub URL, or a bare number where that is unambiguous.
+Exit status: 0 done, 1 refused or failed, 2 wrong usage or configuration.
+New here? `fullsend demo` shows the whole product and needs no account.";
+
+#[derive(Parser)]
+#[command(name = "fullsend", version, about, after_help = EPILOGUE)]
+pub struct Cli {
+    /// The configuration file [default: $FULLSEND_CONFIG, else fullsend.toml in your config folder]
+    #[arg(long, global = true, value_name = "PATH", display_order = 100)]
+    pub config: Option<PathBuf>,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Write a commented configuration file
+    Init(Watch),
+    /// Run the daemon at every login
+    #[command(subcommand)]
+    Service(Service),
+    /// List every item, its state and why it waits
+    Status(Format),
+    /// Show an item's rounds, verdicts, findings, runs and cost
+    Show {
+        #[command(flatten)]
+        item: Item,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Print the transcripts of an item's runs
+    Logs {
+        #[command(flatten)]
+        item: Item,
+        /// Keep printing until the item waits for a person
+        #[arg(short, long)]
+        follow: bool,
+        /// Only this run, as `fullsend show` names it
+        #[arg(long, value_name = "KEY")]
+        run: Option<String>,
+    },
+    /// Give the go-ahead that an item waits for
+    Allow {
+        #[command(flatten)]
+        item: Item,
+        /// Instead, let the repository's runs reach this host, which they were refused
+        #[arg(long)]
+        host: Option<String>,
+    },
+    /// Check out an item's branch in the current clone
+    Checkout(Item),
+    /// Triage an issue, from the start
+    Triage(Item),
+    /// Have an agent fix an issue
+    Code {
+        #[command(flatten)]
+        item: Item,
+        #[command(flatten)]
+        message: Message,
+    },
+    /// Start a review round
+    Review(Item),
+    /// Post or update the flow trace
+    Trace(Item),
+    /// Stop the work on an item
+    Stop(Item),
+    /// Approve the reviewed commit
+    Approve {
+        #[command(flatten)]
+        at: Head,
+        #[command(flatten)]
+        message: Message,
+    },
+    /// Send a pull request back to the coder, with the round's findings
+    Rework {
+        #[command(flatten)]
+        at: Head,
+        #[command(flatten)]
+        message: Message,
+    },
+    /// Close a pull request and leave its issue open
+    Reject {
+        #[command(flatten)]
+        at: Head,
+        #[command(flatten)]
+        message: Message,
+    },
+    /// Merge an approved pull request
+    Merge(Head),
+    /// List the older issues that are most like an issue
+    Similar {
+        #[command(flatten)]
+        item: Item,
+        /// How many to list
+        #[arg(long, value_name = "N", default_value_t = 10)]
+        limit: u16,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Show spend, time per stage and each reviewer's record
+    Stats(Format),
+    /// Start no more runs
+    Pause,
+    /// Start runs again, and take over from another installation
+    Resume,
+    /// Stop the daemon
+    Shutdown,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page, for `man -l -`
+    Man,
+}
+
+#[derive(Subcommand)]
+pub enum Service {
+    /// Write a systemd user unit or a launchd agent. It holds no secret
+    Install(Watch),
+    /// Remove it
+    Uninstall,
+}
+
+#[derive(Args)]
+pub struct Watch {
+    /// The repositories to watch [default: the configured ones, else this checkout's origin]
+    #[arg(value_name = "OWNER/REPO")]
+    pub repos: Vec<RepoName>,
+}
+
+#[derive(Args)]
+pub struct Item {
+    /// An issue or its pull request: owner/repo#12, a URL or a number
+    pub item: ItemRef,
+}
+
+#[derive(Args)]
+pub struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Head {
+    #[command(flatten)]
+    pub item: Item,
+    /// Refuse unless this is the pull request's head [default: the reviewed commit]
+    #[arg(long, value_name = "SHA", value_parser = commit_id)]
+    pub head: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Message {
+    /// Your note, or guidance for the coder
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Option<String>,
+}
+
+impl Message {
+    pub fn text(self) -> Option<String> {
+        self.message.filter(|text| !text.trim().is_empty())
+    }
+}
+
+fn commit_id(text: &str) -> Result<String, &'static str> {
+    let id = text.trim().to_ascii_lowercase();
+    let valid = id.len() >= 7 && id.bytes().all(|digit| digit.is_ascii_hexdigit());
+    if valid { Ok(id) } else { Err("write at least the first 7 digits of a commit's id") }
+}

@@ -1,0 +1,83 @@
+//! What every command starts from: the folders, the configuration and the daemon.
+
+use crate::config::{Config, ConfigError, Paths, Secrets};
+use crate::domain::{Detail, ItemRef, RepoName};
+use crate::protocol::{Call, Client, ClientError, Reply};
+use anyhow::{Result, anyhow};
+use std::path::{Path, PathBuf};
+
+pub struct Context {
+    /// The file that `--config` or `FULLSEND_CONFIG` names.
+    pub chosen_file: Option<PathBuf>,
+    pub paths: Paths,
+    pub secrets: Secrets,
+}
+
+impl Context {
+    pub fn discover(flag: Option<PathBuf>) -> Result<Self, ConfigError> {
+        let secrets = Secrets::from_env();
+        let chosen_file = Config::chosen_file(flag.as_deref(), &secrets);
+        Ok(Self { chosen_file, paths: Paths::discover()?, secrets })
+    }
+
+    pub fn config(&self, named: &[RepoName]) -> Result<Config, ConfigError> {
+        Config::load(self.chosen_file.as_deref(), &self.paths, named, &self.secrets)
+    }
+
+    /// The configuration with at least one repository. Where neither it nor `named` has one,
+    /// the current checkout's is added to `named`.
+    pub fn watching(&self, named: &mut Vec<RepoName>) -> Result<Config, ConfigError> {
+        let config = self.config(named)?;
+        if !config.repos.is_empty() {
+            return Ok(config);
+        }
+        named.push(origin(&config)?);
+        self.config(named)
+    }
+
+    pub async fn connect(&self) -> Result<Client> {
+        let client = Client::connect(&self.paths.socket).await;
+        if let Err(ClientError::NoDaemon) = client {
+            // A mistake there is why none runs, or will keep the next one from starting.
+            self.config(&[])?;
+        }
+        Ok(client?)
+    }
+
+    pub async fn call(&self, call: Call) -> Result<Reply> {
+        Ok(self.connect().await?.call(call).await?)
+    }
+}
+
+/// The current checkout's repository, if it is on the configured GitHub.
+pub fn origin(config: &Config) -> Result<RepoName, ConfigError> {
+    let url = crate::git::origin_of_current_checkout(Path::new(".")).ok_or_else(|| {
+        ConfigError::new(
+            "There is no repository to watch. Name one as OWNER/REPO, run this in its checkout, \
+             or add it to the configuration (`fullsend init OWNER/REPO`).",
+        )
+    })?;
+    let host = config.github.host();
+    let hostname = host.split(':').next().unwrap_or_default();
+    let authority = url.split_once("://").map_or(&*url, |(_, rest)| rest).split('/').next();
+    // SSH aliases such as `github.com-work` hold the host's name too.
+    let is_there = authority.is_some_and(|authority| authority.to_lowercase().contains(hostname));
+    // The URL is not shown, because it can hold a token.
+    url.parse().ok().filter(|_| is_there).ok_or_else(|| {
+        ConfigError::new(format!(
+            "This checkout's origin is not on {host}. Name the repository as OWNER/REPO, and for \
+             GitHub Enterprise set `api_url` under [github]."
+        ))
+    })
+}
+
+pub async fn detail(client: &mut Client, item: ItemRef) -> Result<Box<Detail>> {
+    match client.call(Call::Detail { item }).await? {
+        Reply::Detail(detail) => Ok(detail),
+        _ => Err(unexpected()),
+    }
+}
+
+pub fn unexpected() -> anyhow::Error {
+    anyhow!("The daemon answered another question. Run `fullsend shutdown` and start it again.")
+}
