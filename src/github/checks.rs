@@ -1,0 +1,199 @@
+//! Check runs and commit statuses, as one list.
+
+use super::error::if_found;
+use super::repo::{Page, escape};
+use super::{Error, RepoApi, Result};
+use crate::domain::{Check, CheckSource, CheckState, Sha, StatusState};
+use http::Method;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use std::collections::BTreeMap;
+
+/// The commit status that carries the review's verdict.
+pub const REVIEW_CONTEXT: &str = "fullsend/review";
+const MAX_DESCRIPTION_CHARS: usize = 140;
+
+/// These lists come wrapped in an object, each under its own name.
+#[derive(Serialize, Deserialize)]
+struct Wrapped<T> {
+    #[serde(alias = "check_runs", alias = "statuses", alias = "workflow_runs", alias = "jobs")]
+    items: Vec<T>,
+}
+
+impl<T: Serialize + serde::de::DeserializeOwned> Page for Wrapped<T> {
+    type Item = T;
+
+    fn items(&mut self) -> &mut Vec<T> {
+        &mut self.items
+    }
+}
+
+/// A check run, a workflow run or a job.
+#[derive(Serialize, Deserialize)]
+struct Run {
+    #[serde(default)]
+    id: u64,
+    name: Option<String>,
+    status: Option<String>,
+    conclusion: Option<String>,
+    html_url: Option<String>,
+    details_url: Option<String>,
+    check_suite: Option<Suite>,
+    output: Option<Output>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Suite {
+    id: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Output {
+    title: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Status {
+    #[serde(default)]
+    id: u64,
+    context: Option<String>,
+    state: Option<String>,
+    description: Option<String>,
+    target_url: Option<String>,
+}
+
+/// A check, with the group within which a later one of its name replaces it.
+struct Attempt {
+    /// A check suite or a workflow run. `None` for statuses.
+    group: Option<u64>,
+    id: u64,
+    check: Check,
+}
+
+impl Run {
+    fn into_attempt(self, group: u64, source: CheckSource) -> Attempt {
+        let state = match (self.status.as_deref(), self.conclusion.as_deref()) {
+            (Some("waiting" | "action_required"), _) => CheckState::AwaitingApproval,
+            (Some("completed") | None, Some(conclusion)) => match conclusion {
+                "success" | "neutral" | "skipped" => CheckState::Passed,
+                "cancelled" | "stale" => CheckState::Cancelled,
+                "action_required" => CheckState::AwaitingApproval,
+                _ => CheckState::Failed,
+            },
+            _ => CheckState::Pending,
+        };
+        let check = Check {
+            name: self.name.unwrap_or_default(),
+            state,
+            url: self.html_url.or(self.details_url),
+            source,
+            description: self.output.and_then(|output| output.title).unwrap_or_default(),
+        };
+        Attempt { group: Some(group), id: self.id, check }
+    }
+}
+
+impl From<Status> for Attempt {
+    fn from(status: Status) -> Self {
+        let state = match status.state.as_deref() {
+            Some("success") => CheckState::Passed,
+            Some("failure" | "error") => CheckState::Failed,
+            _ => CheckState::Pending,
+        };
+        let check = Check {
+            name: status.context.unwrap_or_else(|| "default".into()),
+            state,
+            url: status.target_url,
+            source: CheckSource::Status,
+            description: status.description.unwrap_or_default(),
+        };
+        Self { group: None, id: status.id, check }
+    }
+}
+
+impl RepoApi {
+    /// One check for each name, in the order of the names. Empty if there are none yet.
+    pub async fn checks(&self, commit: &Sha) -> Result<Vec<Check>> {
+        // The combined state is not read: it says `pending` when there are no statuses at all.
+        let path = format!("/commits/{}/status", escape(commit.as_str()));
+        let (statuses, runs) =
+            tokio::join!(self.list::<Wrapped<Status>>(&path), self.check_runs(commit));
+        Ok(one_per_name(statuses?.into_iter().map(Attempt::from).chain(runs?).collect()))
+    }
+
+    async fn check_runs(&self, commit: &Sha) -> Result<Vec<Attempt>> {
+        let path = format!("/commits/{}/check-runs", escape(commit.as_str()));
+        let runs = match self.list::<Wrapped<Run>>(&path).await {
+            // Fine-grained tokens may be denied check runs, and still see Actions.
+            Err(Error::Forbidden(_)) => return self.jobs(commit).await,
+            other => if_found(other)?.unwrap_or_default(),
+        };
+        let attempt = |run: Run| {
+            let suite = run.check_suite.as_ref().and_then(|suite| suite.id).unwrap_or_default();
+            let source = CheckSource::CheckRun(run.id);
+            run.into_attempt(suite, source)
+        };
+        Ok(runs.into_iter().map(attempt).collect())
+    }
+
+    async fn jobs(&self, commit: &Sha) -> Result<Vec<Attempt>> {
+        let path = format!("/actions/runs?head_sha={}", escape(commit.as_str()));
+        let mut attempts = Vec::new();
+        for run in if_found(self.list::<Wrapped<Run>>(&path).await)?.unwrap_or_default() {
+            let group = run.id;
+            let jobs = self.list::<Wrapped<Run>>(&format!("/actions/runs/{group}/jobs")).await;
+            let jobs = if_found(jobs)?.unwrap_or_default();
+            if jobs.is_empty() {
+                // It has not started, or could not: the run speaks for its jobs, and has no log.
+                attempts.push(run.into_attempt(group, CheckSource::Status));
+            }
+            attempts.extend(jobs.into_iter().map(|job| {
+                let source = CheckSource::Job(job.id);
+                job.into_attempt(group, source)
+            }));
+        }
+        Ok(attempts)
+    }
+
+    /// Sets [`REVIEW_CONTEXT`] on a commit. The description is cut to what GitHub takes.
+    pub async fn set_status(
+        &self,
+        commit: &Sha,
+        state: StatusState,
+        description: &str,
+        url: Option<&str>,
+    ) -> Result<()> {
+        // GitHub also refuses characters of four bytes here.
+        let fitting = description.chars().filter(|c| c.len_utf8() < 4).take(MAX_DESCRIPTION_CHARS);
+        let description: String = fitting.collect();
+        let mut status =
+            json!({"context": REVIEW_CONTEXT, "state": state, "description": description});
+        if let Some(url) = url {
+            status["target_url"] = url.into();
+        }
+        let path = format!("/statuses/{}", escape(commit.as_str()));
+        self.write(Method::POST, &path, Some(status)).await.map(drop)
+    }
+}
+
+/// A rerun replaces its group's earlier attempt. Between groups, a failing or unfinished check
+/// outweighs a later one that passed; a cancelled one does not, as the later one superseded it.
+fn one_per_name(mut attempts: Vec<Attempt>) -> Vec<Check> {
+    attempts.sort_by_key(|attempt| (attempt.group.is_some(), attempt.id));
+    let mut names: BTreeMap<String, Vec<Attempt>> = BTreeMap::new();
+    for attempt in attempts {
+        let rivals = names.entry(attempt.check.name.clone()).or_default();
+        rivals.retain(|earlier| earlier.group != attempt.group);
+        rivals.push(attempt);
+    }
+    let weight = |attempt: &Attempt| match attempt.check.state {
+        CheckState::Failed => 3,
+        CheckState::AwaitingApproval => 2,
+        CheckState::Pending => 1,
+        CheckState::Passed | CheckState::Cancelled => 0,
+    };
+    names
+        .into_values()
+        .filter_map(|rivals| Some(rivals.into_iter().max_by_key(weight)?.check))
+        .collect()
+}

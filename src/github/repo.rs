@@ -1,0 +1,224 @@
+//! Requests about one repository, wherever it has moved: conditional reads, pages and writes.
+
+use super::auth::Installation;
+use super::cache::Entry;
+use super::error::if_found;
+use super::transport::{Call, Reply};
+use super::{Error, GitHub, Result, lock, wire};
+use crate::domain::{RepoName, Repository, Rights};
+use http::{Method, StatusCode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use std::fmt::Display;
+use std::sync::{Arc, Mutex};
+
+pub(super) const PAGE_SIZE: usize = 100;
+/// Far more than GitHub lets an item have of anything.
+const MAX_PAGES: usize = 300;
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+const RESERVED_BUT_SLASH: &AsciiSet = &RESERVED.remove(b'/');
+
+/// Text as one segment of a path, or as a value in a query.
+pub(super) fn escape(text: &str) -> impl Display {
+    utf8_percent_encode(text, RESERVED)
+}
+
+pub(super) fn escape_branch(name: &str) -> impl Display {
+    utf8_percent_encode(name, RESERVED_BUT_SLASH)
+}
+
+#[derive(Clone)]
+pub struct RepoApi {
+    pub(super) github: GitHub,
+    pub(super) state: Arc<RepoState>,
+}
+
+pub(super) struct RepoState {
+    place: Mutex<Place>,
+    pub installation: tokio::sync::Mutex<Option<Installation>>,
+}
+
+#[derive(Clone)]
+struct Place {
+    /// The repository's URL in the API: by name at first, and by id once it has moved.
+    base: String,
+    name: RepoName,
+    id: Option<u64>,
+}
+
+impl RepoState {
+    pub fn new(github: &GitHub, name: &RepoName) -> Arc<Self> {
+        let place =
+            Place { base: github.url(&format!("/repos/{name}")), name: name.clone(), id: None };
+        Arc::new(Self { place: Mutex::new(place), installation: None.into() })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Target<'a> {
+    /// What follows the repository's own URL.
+    Within(&'a str),
+    /// A whole URL, to be read only.
+    Link(&'a str),
+}
+
+/// An answer that may be one page of a list.
+pub(super) trait Page: Serialize + DeserializeOwned {
+    type Item;
+
+    fn items(&mut self) -> &mut Vec<Self::Item>;
+}
+
+impl<T: Serialize + DeserializeOwned> Page for Vec<T> {
+    type Item = T;
+
+    fn items(&mut self) -> &mut Vec<T> {
+        self
+    }
+}
+
+impl RepoApi {
+    pub async fn repository(&self) -> Result<Repository> {
+        let mut found: wire::Repository = self.get("").await?;
+        let known = lock(&self.state.place).id;
+        if let Some(id) = known.filter(|&id| id != found.id) {
+            // Another repository has taken the name. Stay with ours, unless it was deleted.
+            let base = self.github.url(&format!("/repositories/{id}"));
+            if let Some(ours) = if_found(self.read(Target::Link(&base), Call::get()).await)? {
+                found = ours;
+                lock(&self.state.place).base = base;
+            }
+        }
+        let mut repository = found.into_fact(self.name(), &self.github.web_url());
+        // An App has no role; its token has permissions instead.
+        if let Some(installation) = &*self.state.installation.lock().await {
+            repository.rights = if installation.can_write { Rights::Write } else { Rights::Read };
+        }
+        let mut place = lock(&self.state.place);
+        (place.id, place.name) = (Some(repository.id), repository.name.clone());
+        Ok(repository)
+    }
+
+    pub(super) fn base(&self) -> String {
+        lock(&self.state.place).base.clone()
+    }
+
+    /// The name as GitHub last gave it.
+    pub(super) fn name(&self) -> RepoName {
+        lock(&self.state.place).name.clone()
+    }
+
+    /// Sends `call`. A 302 is the caller's to follow, since it leads out of the API.
+    pub(super) async fn send(&self, target: Target<'_>, call: &Call) -> Result<Reply> {
+        let token = self.git_token().await?;
+        let reply = async {
+            let path = match target {
+                Target::Within(path) => path,
+                Target::Link(url) => return self.github.follow(url, call, &token).await,
+            };
+            let base = self.base();
+            let reply = self.github.send(&format!("{base}{path}"), call, &token).await?;
+            if !has_moved(&reply) {
+                return Ok(reply);
+            }
+            // The redirect itself is never followed: for a transferred issue it would lead a
+            // write into another repository. Ask instead whether this repository has moved.
+            let home = self.github.follow(&base, &Call::get(), &token).await?;
+            if home.url.as_str() == base {
+                return Err(Error::Gone);
+            }
+            let name = home.json::<wire::Repository>()?.name();
+            {
+                let mut place = lock(&self.state.place);
+                place.base = home.url.to_string();
+                place.name = name.unwrap_or_else(|| place.name.clone());
+            }
+            let reply = self.github.send(&format!("{}{path}", home.url), call, &token).await?;
+            if has_moved(&reply) { Err(Error::Gone) } else { Ok(reply) }
+        }
+        .await;
+        if matches!(reply, Err(Error::Unauthorized)) {
+            *self.state.installation.lock().await = None;
+        }
+        reply
+    }
+
+    pub(super) async fn write(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<Value>,
+    ) -> Result<Reply> {
+        let reply = self.send(Target::Within(path), &Call { method, body, ..Call::get() }).await?;
+        if !reply.status.is_success() {
+            return Err(Error::Unavailable(format!("a write was answered {}", reply.status)));
+        }
+        Ok(reply)
+    }
+
+    pub(super) async fn get<T: Serialize + DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.read(Target::Within(path), Call::get()).await
+    }
+
+    pub(super) async fn read<T: Serialize + DeserializeOwned>(
+        &self,
+        target: Target<'_>,
+        call: Call,
+    ) -> Result<T> {
+        Ok(self.conditional(target, call, |_| false).await?.0)
+    }
+
+    /// Every page of the list at `path`.
+    pub(super) async fn list<P: Page>(&self, path: &str) -> Result<Vec<P::Item>> {
+        let separator = if path.contains('?') { '&' } else { '?' };
+        let first = format!("{path}{separator}per_page={PAGE_SIZE}");
+        let (mut items, mut link) = (Vec::new(), None::<String>);
+        for _ in 0..MAX_PAGES {
+            let target = link.as_deref().map_or(Target::Within(&first), Target::Link);
+            let is_full = |page: &mut P| page.items().len() >= PAGE_SIZE;
+            let (mut page, next) = self.conditional(target, Call::get(), is_full).await?;
+            items.append(page.items());
+            link = next;
+            if link.is_none() {
+                return Ok(items);
+            }
+        }
+        Err(Error::Unavailable(format!("the list at {path} has over {MAX_PAGES} pages")))
+    }
+
+    /// Reads through the cache. Also gives the link to the next page.
+    async fn conditional<T: Serialize + DeserializeOwned>(
+        &self,
+        target: Target<'_>,
+        mut call: Call,
+        is_full: impl FnOnce(&mut T) -> bool,
+    ) -> Result<(T, Option<String>)> {
+        let key = match target {
+            Target::Within(path) => format!("{} {}{path}", call.accept, self.base()),
+            Target::Link(url) => format!("{} {url}", call.accept),
+        };
+        let cached = lock(&self.github.0.cache).get(&key);
+        call.etag = cached.as_ref().map(|entry| entry.etag.clone());
+        let reply = self.send(target, &call).await?;
+        if let Some(entry) = cached.filter(|_| reply.is_unchanged()) {
+            let value = serde_json::from_slice(&entry.json).map_err(Error::unavailable)?;
+            return Ok((value, reply.next().or_else(|| entry.next.clone())));
+        }
+        let (mut value, next) = (reply.json::<T>()?, reply.next());
+        // A full last page keeps its ETag when a page is added after it, so a 304 would hide that.
+        let may_hide_more = next.is_none() && is_full(&mut value);
+        let entry = reply.etag().filter(|_| !may_hide_more).and_then(|etag| {
+            Some(Entry { etag, json: serde_json::to_vec(&value).ok()?.into(), next: next.clone() })
+        });
+        lock(&self.github.0.cache).replace(key, entry);
+        Ok((value, next))
+    }
+}
+
+fn has_moved(reply: &Reply) -> bool {
+    [StatusCode::MOVED_PERMANENTLY, StatusCode::TEMPORARY_REDIRECT, StatusCode::PERMANENT_REDIRECT]
+        .contains(&reply.status)
+}
