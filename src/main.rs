@@ -1,3 +1,4 @@
 fn main() -> std::process::ExitCode {
+    fullsend::sandbox::run_helper_if_asked();
     fullsend::cli::main()
 }

@@ -1,1 +1,24 @@
-//! Where every agent and every command of a repository runs.
+//! Where agents and a project's code run: start at a commit, run, export changes, stop.
+
+mod disk;
+mod environment;
+mod failure;
+mod forwarder;
+mod guest;
+mod output;
+mod project;
+mod running;
+mod runtime;
+mod sandboxes;
+mod shell;
+mod spec;
+
+pub use disk::{MAX_EXPORT_BYTES, MAX_EXPORT_FILES, MAX_FILE_BYTES};
+pub use environment::Environment;
+pub use forwarder::run_helper_if_asked;
+pub use project::Project;
+pub use running::Sandbox;
+pub use runtime::RuntimeInfo;
+pub use sandboxes::Sandboxes;
+pub use shell::quote;
+pub use spec::{HOME, SCRATCH, Service, Spec, WORKSPACE};

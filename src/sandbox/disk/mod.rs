@@ -1,0 +1,20 @@
+//! A sandbox's files on the host.
+//!
+//! A layer is a checkout that no longer changes, with or without what a set-up added. A workspace
+//! is one run's private view of a layer, moved on to the run's commit.
+
+mod cache;
+mod checkout;
+mod dot_git;
+mod export;
+mod files;
+mod layer;
+mod overlay;
+mod workspace;
+
+pub use cache::{Cache, digest};
+pub use checkout::tree_of;
+pub use export::{MAX_EXPORT_BYTES, MAX_EXPORT_FILES, MAX_FILE_BYTES};
+pub use layer::Layer;
+pub use overlay::supports_overlay;
+pub use workspace::{Source, Workspace};

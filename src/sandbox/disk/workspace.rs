@@ -1,0 +1,208 @@
+//! One run's private files.
+
+use super::cache::{Cache, Folder};
+use super::checkout::{Checkout, Entry};
+use super::dot_git;
+use super::export::{Rules, changes_in};
+use super::files::{self, as_path};
+use super::layer::{self, Contents, HOME, INDEX, Layer, TREE};
+use crate::domain::{FileChange, FileContent};
+use crate::sandbox::runtime::{Access, Mount};
+use crate::sandbox::spec::{self, Spec};
+use anyhow::{Context, Result};
+use git2::Repository;
+use std::collections::{BTreeSet, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+const GIT: &str = "git";
+const INBOX: &str = "inbox";
+/// Each folder's name on the host, and its place inside. All are on disk, so that they outlast a
+/// restart of the sandbox and take no memory.
+const WRITABLE: [(&str, &str); 4] =
+    [("scratch", spec::SCRATCH), ("tmp", "/tmp"), ("var-tmp", "/var/tmp"), ("shm", "/dev/shm")];
+
+pub enum Source {
+    Overlay(Arc<Layer>),
+    Copy(Arc<Layer>),
+    /// A whole checkout of its own, which can become a layer.
+    Fresh,
+}
+
+pub struct Workspace {
+    folder: Folder,
+    source: Source,
+    git_dir: PathBuf,
+    contents: Contents,
+    /// The paths that were handed in as changes, and their folders.
+    applied: Mutex<HashSet<PathBuf>>,
+}
+
+/// Something that lies in the inbox until this is dropped.
+pub struct Parcel {
+    host: PathBuf,
+    pub inside: String,
+}
+
+impl Drop for Parcel {
+    fn drop(&mut self) {
+        // At worst it goes with the workspace.
+        let _ = files::remove(&self.host);
+    }
+}
+
+impl Workspace {
+    pub fn create(cache: &Cache, spec: &Spec, source: Source) -> Result<Self> {
+        let folder = cache.new_folder()?;
+        let root = folder.path();
+        for name in WRITABLE.map(|(name, _)| name).into_iter().chain([TREE, HOME, INBOX]) {
+            fs::create_dir(root.join(name))?;
+        }
+        let index = match &source {
+            Source::Overlay(layer) => move_on(layer, spec, root, true, cache.max_bytes)?,
+            Source::Copy(layer) => {
+                for name in [TREE, HOME] {
+                    files::copy_tree(&layer.path(name), &root.join(name))?;
+                }
+                move_on(layer, spec, root, false, cache.max_bytes)?
+            }
+            Source::Fresh => {
+                layer::check_out(root, spec, cache.max_bytes)?;
+                fs::read(root.join(INDEX))?
+            }
+        };
+        files::make_folder(&root.join(TREE).join(".git"))?;
+        dot_git::create(&root.join(GIT), spec, &index)?;
+        let git_dir = std::path::absolute(&spec.git_dir)?;
+        Ok(Self {
+            folder,
+            source,
+            git_dir,
+            contents: Contents::of(spec),
+            applied: Mutex::default(),
+        })
+    }
+
+    /// No sandbox sees this folder itself, only those in it.
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn inbox(&self) -> PathBuf {
+        self.path().join(INBOX)
+    }
+
+    /// For one start of the runtime.
+    pub fn mounts(&self) -> Result<Vec<Mount>> {
+        let writable = |name: &str, inside: &str| Mount {
+            host: self.path().join(name),
+            inside: inside.into(),
+            access: Access::Writable,
+        };
+        let mut mounts = vec![writable(TREE, spec::WORKSPACE), writable(HOME, spec::HOME)];
+        if let Source::Overlay(layer) = &self.source {
+            for (mount, name) in mounts.iter_mut().zip([TREE, HOME]) {
+                let work = self.path().join(format!("work-{:016x}", fastrand::u64(..)));
+                fs::create_dir(&work)?;
+                let upper = std::mem::replace(&mut mount.host, layer.path(name));
+                mount.access = Access::Overlay { upper, work };
+            }
+        }
+        mounts.push(writable(GIT, &format!("{}/.git", spec::WORKSPACE)));
+        mounts.extend(WRITABLE.map(|(name, inside)| writable(name, inside)));
+        mounts.push(Mount::read_only(self.inbox(), spec::INBOX));
+        mounts.push(Mount::read_only(self.git_dir.join("objects"), spec::OBJECTS));
+        Ok(mounts)
+    }
+
+    pub fn parcel_of_bytes(&self, bytes: &[u8]) -> Result<Parcel> {
+        let parcel = self.new_parcel();
+        fs::write(&parcel.host, bytes)?;
+        Ok(parcel)
+    }
+
+    /// A folder with `tree`, the new files, and `paths`, all that they replace or delete.
+    pub fn parcel_of_changes(&self, changes: &[FileChange]) -> Result<Parcel> {
+        let parcel = self.new_parcel();
+        let tree = parcel.host.join("tree");
+        fs::create_dir_all(&tree)?;
+        let mut applied = self.applied.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut paths = BTreeSet::new();
+        for FileChange { path, content } in changes {
+            let relative = files::in_checkout(as_path(path))?;
+            match content {
+                FileContent::File { bytes, executable } => {
+                    files::make_file(&files::make_way(&tree, relative)?, bytes, *executable)?;
+                }
+                FileContent::Link(to) => files::make_link(&files::make_way(&tree, relative)?, to)?,
+                FileContent::Deleted => {}
+            }
+            paths.insert([path.as_slice(), b"\0"].concat());
+            applied.extend(relative.ancestors().map(PathBuf::from));
+        }
+        fs::write(parcel.host.join("paths"), paths.into_iter().flatten().collect::<Vec<_>>())?;
+        Ok(parcel)
+    }
+
+    pub fn export(&self) -> Result<Vec<FileChange>> {
+        let repository = Repository::open_bare(&self.git_dir)?;
+        let (lower, produced) = match &self.source {
+            Source::Overlay(layer) => {
+                (Some(Entry::root(&repository, layer.commit())?), &layer.contents.produced[..])
+            }
+            Source::Copy(layer) => (None, &layer.contents.produced[..]),
+            Source::Fresh => (None, &[][..]),
+        };
+        let rules = Rules {
+            produced: produced.iter().map(|path| as_path(path)).collect(),
+            applied: &self.applied.lock().unwrap_or_else(PoisonError::into_inner),
+        };
+        let commit = Entry::root(&repository, &self.contents.commit)?;
+        changes_in(&self.path().join(TREE), &repository, commit, lower, &rules)
+    }
+
+    /// Turns a fresh workspace, in which nothing runs any more, into a layer. Tracked files are
+    /// put back first, so that every run sees exactly its commit.
+    pub fn keep_as(self: Arc<Self>, cache: &Cache, name: &str) -> Result<Layer> {
+        let Self { folder, git_dir, mut contents, .. } =
+            Arc::into_inner(self).context("the workspace is still in use")?;
+        for entry in fs::read_dir(folder.path())? {
+            let entry = entry?;
+            if [TREE, HOME, INDEX].iter().any(|kept| entry.file_name() == *kept) {
+                files::open_up(&entry.path())?;
+            } else {
+                files::remove(&entry.path())?;
+            }
+        }
+        let (repository, tree) = (Repository::open_bare(git_dir)?, folder.path().join(TREE));
+        let root = Entry::root(&repository, &contents.commit)?;
+        let mut checkout = Checkout::new(&repository, &tree, false, cache.max_bytes);
+        checkout.restore(Path::new(""), root, &mut contents.produced)?;
+        Layer::publish(cache, folder, name, &contents)
+    }
+
+    /// Returns once it is gone.
+    pub fn remove(self: Arc<Self>) {
+        if let Some(workspace) = Arc::into_inner(self) {
+            workspace.folder.remove();
+        }
+    }
+
+    fn new_parcel(&self) -> Parcel {
+        let name = format!("{:016x}", fastrand::u64(..));
+        Parcel { host: self.inbox().join(&name), inside: format!("{}/{name}", spec::INBOX) }
+    }
+}
+
+/// Writes into the run's tree how its commit differs from the layer's, and gives the index.
+fn move_on(layer: &Layer, spec: &Spec, root: &Path, upper: bool, room: u64) -> Result<Vec<u8>> {
+    layer.lease.mark_used()?;
+    let (repository, tree) = (Repository::open_bare(&spec.git_dir)?, root.join(TREE));
+    let old = Entry::root(&repository, layer.commit())?;
+    let new = Entry::root(&repository, &spec.commit)?;
+    let mut checkout = Checkout::new(&repository, &tree, upper, room);
+    checkout.update(Path::new(""), Some(old), Some(new))?;
+    layer::lay_submodules(&tree, spec, &layer.contents, upper, room)?;
+    dot_git::updated_index(&fs::read(layer.path(INDEX))?, &checkout.index)
+}

@@ -1,0 +1,164 @@
+//! A project's usual commands, from the files at its root.
+
+use super::disk::{digest, tree_of};
+use super::failure;
+use crate::domain::{Sha, Trouble};
+use git2::{Repository, Tree};
+use std::path::Path;
+
+const PLAIN_IMAGE: &str = "debian";
+const MANIFEST_BYTES: usize = 4 << 20;
+/// A change to one of these calls for a new set-up.
+const DEPENDENCY_FILES: &str = "Cargo.lock Cargo.toml rust-toolchain rust-toolchain.toml \
+    package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml \
+    yarn.lock .yarnrc.yml .npmrc uv.lock poetry.lock pyproject.toml setup.py setup.cfg \
+    .python-version go.mod go.sum go.work Gemfile.lock composer.lock .gitmodules";
+const REQUIREMENTS: [&str; 5] = [
+    "requirements.txt",
+    "requirements-dev.txt",
+    "requirements-test.txt",
+    "dev-requirements.txt",
+    "test-requirements.txt",
+];
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Project {
+    pub setup: Option<String>,
+    pub test: Option<String>,
+    /// What a container engine runs when the configuration names no image.
+    pub image: String,
+    /// Of the lock files and manifests: the key for [`prepare`](super::Sandboxes::prepare).
+    pub lock_hash: String,
+}
+
+struct Usual {
+    setup: String,
+    test: Option<String>,
+    image: &'static str,
+}
+
+impl Project {
+    /// A project of several languages gets the first of Cargo, Go, Python and Node.
+    pub fn recognise(git_dir: &Path, commit: &Sha) -> Result<Self, Trouble> {
+        let read = || {
+            let repository = Repository::open_bare(git_dir)?;
+            let root = Root { repository: &repository, tree: tree_of(&repository, commit)? };
+            let usual = root.cargo().or_else(|| root.go()).or_else(|| root.python());
+            let usual = usual.or_else(|| root.node());
+            Ok(Self {
+                image: usual.as_ref().map_or(PLAIN_IMAGE, |usual| usual.image).into(),
+                test: usual.as_ref().and_then(|usual| usual.test.clone()),
+                setup: usual.map(|usual| usual.setup),
+                lock_hash: root.lock_hash(),
+            })
+        };
+        read().map_err(|error| failure::explain("read the project's files", error))
+    }
+}
+
+struct Root<'a> {
+    repository: &'a Repository,
+    tree: Tree<'a>,
+}
+
+impl Root<'_> {
+    fn has(&self, name: &str) -> bool {
+        self.tree.get_name(name).is_some()
+    }
+
+    fn text(&self, name: &str) -> Option<String> {
+        let blob = self.repository.find_blob(self.tree.get_name(name)?.id()).ok()?;
+        let text = String::from_utf8_lossy(&blob.content()[..blob.size().min(MANIFEST_BYTES)]);
+        Some(text.trim_start_matches('\u{feff}').into())
+    }
+
+    fn lock_hash(&self) -> String {
+        let counts = |name: &str| {
+            name.contains("requirements") || DEPENDENCY_FILES.split(' ').any(|known| known == name)
+        };
+        let files: Vec<_> = (self.tree.iter())
+            .filter_map(|entry| {
+                let name = entry.name().ok().filter(|name| counts(name))?;
+                Some(format!("{name} {}", entry.id()))
+            })
+            .collect();
+        digest(&[&files.join("\n")])
+    }
+
+    fn cargo(&self) -> Option<Usual> {
+        self.has("Cargo.toml").then(|| Usual {
+            setup: "cargo fetch && cargo test --workspace --no-run".into(),
+            test: Some("cargo test --workspace".into()),
+            image: "rust",
+        })
+    }
+
+    fn go(&self) -> Option<Usual> {
+        self.has("go.mod").then(|| Usual {
+            setup: "go mod download && go test -exec true ./...".into(),
+            test: Some("go test ./...".into()),
+            image: "golang",
+        })
+    }
+
+    fn node(&self) -> Option<Usual> {
+        let package: serde_json::Value =
+            serde_json::from_str(&self.text("package.json")?).unwrap_or_default();
+        let (manager, install) = if self.has("pnpm-lock.yaml") {
+            ("pnpm", "install --frozen-lockfile")
+        } else if let Some(lock) = self.text("yarn.lock") {
+            let modern = lock.contains("\n__metadata:");
+            ("yarn", if modern { "install --immutable" } else { "install --frozen-lockfile" })
+        } else if self.has("package-lock.json") || self.has("npm-shrinkwrap.json") {
+            ("npm", "ci --no-audit --no-fund")
+        } else {
+            ("npm", "install --no-audit --no-fund --no-package-lock")
+        };
+        let provide = match manager {
+            "npm" => String::new(),
+            _ if package["packageManager"].is_string() => {
+                format!("npm install --global --force corepack && {manager} --version && ")
+            }
+            _ => format!("{{ {manager} --version || npm install --global {manager}; }} && "),
+        };
+        // `npm init` writes a test script that only fails.
+        let test = package["scripts"]["test"].as_str().filter(|s| !s.contains("no test specified"));
+        Some(Usual {
+            setup: format!("{provide}{manager} {install}"),
+            test: test.map(|_| format!("{manager} test")),
+            image: "node",
+        })
+    }
+
+    fn python(&self) -> Option<Usual> {
+        const VENV: &str = "python3 -m venv ~/.venv && ~/.venv/bin/pip install";
+        let manifest =
+            self.text("pyproject.toml").and_then(|text| text.parse::<toml::Table>().ok());
+        let manifest = manifest.unwrap_or_default();
+        if self.has("uv.lock") {
+            return Some(Usual {
+                setup: format!(
+                    "{{ uv --version || {{ {VENV} uv; }}; }} && uv sync --frozen && \
+                     uv pip install pytest"
+                ),
+                test: Some("uv run --no-sync python -m pytest".into()),
+                image: "python",
+            });
+        }
+        let requirements = REQUIREMENTS.iter().filter(|name| self.has(name));
+        let mut wanted: Vec<_> = requirements.map(|name| format!("-r {name}")).collect();
+        let is_package = ["project", "build-system"].iter().any(|key| manifest.contains_key(*key));
+        if is_package || self.has("setup.py") {
+            // pip only warns of an extra that the package lacks.
+            wanted.push("-e '.[test,tests,dev]'".into());
+        } else if self.has("package.json") {
+            // Requirements beside a Node package are for its tooling.
+            return None;
+        }
+        (!wanted.is_empty()).then(|| Usual {
+            setup: format!("{VENV} {} pytest", wanted.join(" ")),
+            test: Some("python -m pytest".into()),
+            image: "python",
+        })
+    }
+}

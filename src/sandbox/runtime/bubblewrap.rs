@@ -1,0 +1,138 @@
+//! Namespaces around the host's own system and toolchains.
+
+use super::process::{Ending, Launch};
+use super::toolchains::{Toolchains, on_path};
+use super::{Access, Mount, RuntimeInfo, unenforced};
+use crate::sandbox::disk::{Cache, supports_overlay};
+use crate::sandbox::{HOME, failure};
+use anyhow::{Result, bail};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+const INSTALL: &str = "Install the `bubblewrap` package, or rootless Podman.";
+const ALLOW: &str = "Allow bubblewrap to make user namespaces (on Ubuntu, with the AppArmor \
+    profile `bwrap-userns-restrict`), or install rootless Podman.";
+const ISOLATION: &str = "--unshare-all --unshare-user --uid 1000 --gid 1000 --cap-drop ALL \
+    --die-with-parent --new-session --as-pid-1 --hostname sandbox --seccomp 3 --info-fd 4 \
+    --proc /proc --dev /dev";
+const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /nix/store";
+/// These lie in the system's folders, and can hold a registry's token.
+const HIDDEN: [&str; 2] = ["/usr/etc", "/usr/local/etc"];
+/// All that is shown of `/etc`, besides the settings of Java.
+const ETC: &str = "alternatives ld.so.cache ld.so.conf ld.so.conf.d localtime os-release \
+    protocols services mime.types fonts ssl/certs ssl/cert.pem ssl/openssl.cnf pki/tls/certs \
+    pki/tls/cert.pem pki/ca-trust ca-certificates/extracted crypto-policies";
+
+pub struct Bubblewrap {
+    program: PathBuf,
+    pub toolchains: Toolchains,
+}
+
+impl Bubblewrap {
+    pub fn probe(cache: &Cache) -> Result<(RuntimeInfo, Self)> {
+        let Some(program) = on_path("bwrap") else {
+            bail!(failure::sandbox("Bubblewrap is not installed.", INSTALL));
+        };
+        let version = Command::new(&program).arg("--version").output()?.stdout;
+        let bubblewrap = Self { program, toolchains: Toolchains::find() };
+        let folder = cache.new_folder()?;
+        let attempt = |mounts: &[Mount]| -> Result<_> {
+            let mut command = bubblewrap.launch(mounts, folder.path())?.command;
+            Ok(command.stdin(Stdio::null()).output()?)
+        };
+        let [host, upper, work] = ["lower", "upper", "work"].map(|name| folder.path().join(name));
+        [&host, &upper, &work].into_iter().try_for_each(fs::create_dir)?;
+        let layered =
+            Mount { host, inside: "/tmp".into(), access: Access::Overlay { upper, work } };
+        let overlay = supports_overlay(folder.path()) && attempt(&[layered])?.status.success();
+        let plain = if overlay { None } else { Some(attempt(&[])?) };
+        folder.remove();
+        if let Some(failed) = plain.filter(|output| !output.status.success()) {
+            let cause = String::from_utf8_lossy(&failed.stderr);
+            let cause = cause.trim().trim_end_matches('.');
+            bail!(failure::sandbox(format!("Bubblewrap cannot run here: {cause}."), ALLOW));
+        }
+        let info = RuntimeInfo {
+            name: "bubblewrap",
+            version: String::from_utf8_lossy(&version).replace("bubblewrap", "").trim().into(),
+            overlay,
+            unenforced: unenforced(false, false, rustix::process::getuid().is_root()),
+        };
+        Ok((info, bubblewrap))
+    }
+
+    /// `folder` takes the files that bubblewrap reads and writes.
+    pub fn launch(&self, mounts: &[Mount], folder: &Path) -> Result<Launch> {
+        let (filter, info) = (folder.join("seccomp"), folder.join("info.json"));
+        fs::write(&filter, filter_program()?)?;
+        fs::write(&info, "")?;
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", r#"exec 3<"$1" 4>"$2"; shift 2; exec "$@""#, "bubblewrap"]);
+        command.args([&filter, &info, &self.program]).args(ISOLATION.split(' '));
+        command.current_dir("/").env_clear().envs(self.toolchains.variables.iter().cloned());
+        show_system(&mut command, folder)?;
+        for path in &self.toolchains.visible {
+            command.arg("--ro-bind-try").args([path, path]);
+        }
+        for (link, target) in &self.toolchains.links {
+            command.arg("--symlink").args([target, link]);
+        }
+        for Mount { host, inside, access } in mounts {
+            match access {
+                Access::ReadOnly => command.arg("--ro-bind").arg(host),
+                Access::Writable => command.arg("--bind").arg(host),
+                Access::Overlay { upper, work } => {
+                    command.arg("--overlay-src").arg(host).arg("--overlay").args([upper, work])
+                }
+            }
+            .arg(inside);
+        }
+        command.args(["--remount-ro", "/dev", "--remount-ro", "/", "/bin/sh"]);
+        Ok(Launch {
+            command,
+            ending: Ending::KillInit(info),
+            patience: Duration::from_mins(1),
+            remedy: "Run `fullsend doctor`.",
+            workspace: None,
+        })
+    }
+}
+
+fn show_system(command: &mut Command, folder: &Path) -> Result<()> {
+    for path in SYSTEM.split(' ') {
+        match fs::read_link(path) {
+            Ok(target) => command.arg("--symlink").arg(target).arg(path),
+            Err(_) => command.args(["--ro-bind-try", path, path]),
+        };
+    }
+    for path in HIDDEN.into_iter().filter(|path| Path::new(path).is_dir()) {
+        command.args(["--tmpfs", path, "--remount-ro", path]);
+    }
+    let names =
+        fs::read_dir("/etc")?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+    let java = names.filter(|name| name.starts_with("java"));
+    for name in ETC.split(' ').map(String::from).chain(java) {
+        let path = Path::new("/etc").join(name);
+        command.arg("--ro-bind-try").args([&path, &path]);
+    }
+    for (name, text) in [
+        ("passwd", format!("agent:x:1000:1000::{HOME}:/bin/sh\n")),
+        ("group", "agent:x:1000:\n".into()),
+        ("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n".into()),
+    ] {
+        fs::write(folder.join(name), text)?;
+        command.arg("--ro-bind").arg(folder.join(name)).arg(format!("/etc/{name}"));
+    }
+    Ok(())
+}
+
+fn filter_program() -> Result<Vec<u8>> {
+    #[cfg(target_os = "linux")]
+    if let Some(program) = super::seccomp::program() {
+        return Ok(program);
+    }
+    let problem = "fullsend has no system call filter for bubblewrap on this kind of computer.";
+    bail!(failure::sandbox(problem, "Install rootless Podman."))
+}

@@ -1,0 +1,120 @@
+//! The runtime's process on the host, and its certain end.
+
+use crate::sandbox::disk::Workspace;
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{fs, io, thread};
+use tokio::sync::oneshot;
+
+pub struct Launch {
+    pub command: Command,
+    pub ending: Ending,
+    /// How long a start may take.
+    pub patience: Duration,
+    /// For a start that fails.
+    pub remedy: &'static str,
+    /// Kept until the last process is gone.
+    pub workspace: Option<Arc<Workspace>>,
+}
+
+pub enum Ending {
+    /// Kill the process that bubblewrap names in this file.
+    KillInit(PathBuf),
+    /// Run this command, which removes the container.
+    Run(Vec<String>),
+}
+
+/// Dropping it ends the sandbox's processes.
+pub struct Process {
+    alive: oneshot::Sender<()>,
+    ended: oneshot::Receiver<()>,
+}
+
+impl Process {
+    /// With its stdin, stdout and stderr.
+    pub async fn spawn(launch: Launch) -> io::Result<(Self, [OwnedFd; 3])> {
+        let Launch { mut command, ending, workspace, .. } = launch;
+        let (stdin, stdout, stderr) = (io::pipe()?, io::pipe()?, io::pipe()?);
+        // In a group of its own, Ctrl-C reaches the daemon alone, which then stops in order.
+        command.stdin(stdin.0).stdout(stdout.1).stderr(stderr.1).process_group(0);
+        let (report, started) = oneshot::channel();
+        let (alive, released) = oneshot::channel::<()>();
+        let (end, ended) = oneshot::channel::<()>();
+        // Bubblewrap dies with the thread that started it, and a pool's threads come and go.
+        thread::Builder::new().name("sandbox".into()).spawn(move || {
+            match Children::spawn(command, ending) {
+                Ok(children) => {
+                    let _ = report.send(Ok(()));
+                    let _ = released.blocking_recv();
+                    children.end();
+                }
+                Err(error) => drop(report.send(Err(error))),
+            }
+            drop(workspace);
+            drop(end);
+        })?;
+        started.await.map_err(io::Error::other)??;
+        Ok((Self { alive, ended }, [stdin.1.into(), stdout.0.into(), stderr.0.into()]))
+    }
+
+    pub async fn stop(self) {
+        drop(self.alive);
+        let _ = self.ended.await;
+    }
+}
+
+enum Children {
+    Bubblewrap { runtime: Child, info: PathBuf },
+    Engine { client: Child, watchdog: Child },
+}
+
+impl Children {
+    fn spawn(mut command: Command, ending: Ending) -> io::Result<Self> {
+        match ending {
+            Ending::KillInit(info) => Ok(Self::Bubblewrap { runtime: command.spawn()?, info }),
+            // A container outlives its client. The watchdog is out of an agent's reach, and acts
+            // when its stdin closes, which happens however the daemon ends.
+            Ending::Run(remove) => {
+                let mut watchdog = Command::new("/bin/sh")
+                    .args(["-c", "trap '' HUP INT TERM; read -r _; exec \"$@\"", "watchdog"])
+                    .args(remove)
+                    .current_dir("/")
+                    .stdin(Stdio::piped())
+                    .stdout(Stdio::null())
+                    .stderr(Stdio::null())
+                    .process_group(0)
+                    .spawn()?;
+                let client = command.spawn().inspect_err(|_| drop(watchdog.wait()))?;
+                Ok(Self::Engine { client, watchdog })
+            }
+        }
+    }
+
+    fn end(self) {
+        match self {
+            // When process 1 has been waited for, the kernel has ended all the others.
+            Self::Bubblewrap { mut runtime, info } => {
+                if let Ok(None) = runtime.try_wait() {
+                    let init = init_in(&info).unwrap_or(Pid::from_child(&runtime));
+                    let _ = kill_process(init, Signal::KILL);
+                    let _ = runtime.wait();
+                }
+            }
+            Self::Engine { mut client, mut watchdog } => {
+                let _ = watchdog.wait();
+                let _ = kill_process_group(Pid::from_child(&client), Signal::KILL);
+                let _ = client.wait();
+            }
+        }
+    }
+}
+
+fn init_in(info: &Path) -> Option<Pid> {
+    let info: serde_json::Value = serde_json::from_slice(&fs::read(info).ok()?).ok()?;
+    Pid::from_raw(info["child-pid"].as_u64()?.try_into().ok()?)
+}

@@ -1,0 +1,60 @@
+//! What a sandbox is started from, and where things lie inside it.
+
+use super::Environment;
+use crate::domain::{RepoName, Sha};
+use std::path::PathBuf;
+
+/// The checkout.
+pub const WORKSPACE: &str = "/workspace";
+/// A writable folder outside the checkout.
+pub const SCRATCH: &str = "/scratch";
+/// The throwaway home folder.
+pub const HOME: &str = "/sandbox/home";
+/// What the host hands in. Read-only.
+pub(super) const INBOX: &str = "/sandbox/inbox";
+/// The repository's objects. Read-only.
+pub(super) const OBJECTS: &str = "/sandbox/objects";
+
+#[derive(Clone)]
+pub struct Spec {
+    pub repo: RepoName,
+    /// A bare repository that holds `commit`.
+    pub git_dir: PathBuf,
+    pub commit: Sha,
+    /// Becomes the branch `base`.
+    pub base: Option<Sha>,
+    /// Only an image that the configuration names: the project's default is found unasked.
+    pub image: Option<String>,
+    pub environment: Option<Environment>,
+    pub env: Vec<(String, String)>,
+    /// The only ways out.
+    pub services: Vec<Service>,
+    /// Executables of the host, made visible read-only and put on `PATH` under their file names.
+    pub programs: Vec<PathBuf>,
+    /// The path in the checkout, a bare repository, and the pinned commit.
+    pub submodules: Vec<(PathBuf, PathBuf, Sha)>,
+}
+
+impl Spec {
+    pub fn new(repo: RepoName, git_dir: impl Into<PathBuf>, commit: Sha) -> Self {
+        Self {
+            repo,
+            git_dir: git_dir.into(),
+            commit,
+            base: None,
+            image: None,
+            environment: None,
+            env: Vec::new(),
+            services: Vec::new(),
+            programs: Vec::new(),
+            submodules: Vec::new(),
+        }
+    }
+}
+
+/// A loopback port inside that leads to a Unix socket on the host.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Service {
+    pub port: u16,
+    pub socket: PathBuf,
+}
