@@ -98,6 +98,8 @@ pub struct Pull {
     pub head_branch: String,
     /// The head lives in another repository, or in one that was deleted.
     pub from_fork: bool,
+    /// Who owns the repository that the head lives in.
+    pub head_owner: Option<String>,
     pub base: Sha,
     pub base_branch: String,
     /// `Some(false)` is a conflict. `None` while GitHub works it out, and in lists.

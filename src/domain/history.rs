@@ -1,8 +1,8 @@
 //! What happened to an item: triage passes, coding attempts, checks, rounds and decisions.
 
 use super::{
-    Assignment, Brief, Check, CodeReport, FindingId, Lens, ReviewReport, Sha, Timestamp,
-    TriageReport, Via,
+    Assignment, Brief, Change, Check, CodeReport, Finding, FindingId, Lens, Number, ReviewReport,
+    Sha, Timestamp, TriageReport, Via,
 };
 use serde::{Deserialize, Serialize};
 
@@ -41,20 +41,31 @@ pub struct TriagePass {
     pub at: Timestamp,
     pub issue: Brief,
     pub progress: Progress<TriageReport>,
-    /// A maintainer let a suspected vulnerability be posted.
-    pub released: bool,
+    /// It suspects a vulnerability in a public repository, and no maintainer has released it.
+    pub withheld: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
     pub at: Timestamp,
     pub issue: Brief,
+    /// The pull request that it is for, once there is one.
+    pub pull: Option<Number>,
+    pub base_branch: String,
     pub start: Option<Sha>,
+    /// It answers withheld security details, so the agent's words are not published.
+    pub discreet: bool,
     pub assignment: Assignment,
     pub progress: Progress<CodeReport>,
     /// A maintainer let this change be pushed.
     pub released: bool,
     pub pushed: bool,
+}
+
+impl Attempt {
+    pub fn change(&self) -> Option<&Change> {
+        self.progress.done()?.change.as_ref()
+    }
 }
 
 /// How the checks of one head ended.
@@ -79,8 +90,20 @@ pub struct Round {
     pub decisions: Vec<Decision>,
     /// The head or the base branch changed, or the work was restarted: it counts for nothing.
     pub void: bool,
-    /// A maintainer let its security details be posted.
-    pub released: bool,
+    /// Its security details are kept from a public repository until a maintainer releases them.
+    pub withheld: bool,
+}
+
+impl Round {
+    pub fn finding(&self, id: FindingId) -> Option<&Finding> {
+        self.seats.get(id.seat)?.progress.done()?.result.findings.get(id.finding)
+    }
+
+    /// The maintainers whose approval stands.
+    pub fn approvers(&self) -> impl Iterator<Item = &str> {
+        let decisions = self.decisions.iter().rev();
+        decisions.take_while(|made| made.choice == Choice::Approve).map(|made| made.by.as_str())
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

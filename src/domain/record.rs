@@ -1,13 +1,219 @@
 //! All that the planner remembers of an item.
 
-use super::{Attempt, CheckResult, Round, TriagePass};
+use super::{
+    Assignment, Attempt, Brief, CheckResult, Label, Merged, Number, Round, RunKey, Sha,
+    StatusState, Timestamp, TriagePass, Trouble, Via,
+};
 use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub trace_id: String,
+    pub stage: Stage,
+    /// The latest pull request, open or not.
+    pub pull: Option<Number>,
+
+    /// The words that agents may read, and the hash of the text that they came from.
+    pub brief: Brief,
+    pub granted_text: Option<String>,
+    /// The head of an outsider's pull request that reviewers may run.
+    pub granted_head: Option<Sha>,
+    /// A writer stands behind the present work, so it may go on to code.
+    pub may_code: bool,
+    pub reopened: bool,
+    pub loops: Loops,
+
+    pub grants: Vec<Grant>,
     pub passes: Vec<TriagePass>,
     pub attempts: Vec<Attempt>,
     pub checks: Vec<CheckResult>,
     pub rounds: Vec<Round>,
+    pub halts: Vec<Halt>,
+    pub merge_orders: Vec<MergeOrder>,
+    pub merges: Vec<(Number, Merged)>,
+    pub statuses: Vec<HeadStatus>,
+    /// Merges and requests that called for the flow trace.
+    pub trace_requests: u32,
+
+    pub seen: Seen,
+    pub troubles: BTreeMap<RunKey, Trouble>,
+    /// What is still to be written to GitHub, oldest first.
+    pub outbox: Vec<Notice>,
+}
+
+impl Record {
+    /// Whether fullsend has ever worked on it.
+    pub fn is_handled(&self) -> bool {
+        !(self.passes.is_empty()
+            && self.attempts.is_empty()
+            && self.rounds.is_empty()
+            && self.halts.is_empty())
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    /// Not judged yet.
+    #[default]
+    New,
+    Backlog,
+    /// The text changed. Triage starts again once it rests.
+    Settling,
+    /// Waits for a go-ahead to start this.
+    Asking(Start),
+    Triaging,
+    /// Triage suspects a vulnerability, and the repository is public.
+    Withheld,
+    Duplicate,
+    NotReady,
+    NotReproducible,
+    NoAction,
+    /// A person applied one of triage's labels.
+    Marked(Label),
+    ReadyForCoding {
+        assignment: Assignment,
+        asked: bool,
+    },
+    Coding,
+    Pushing,
+    Checking,
+    ReadyForReview,
+    Reviewing,
+    Split,
+    Approved,
+    /// Someone else's pull request waits for its author.
+    ChangesRequested,
+    NeedsHuman,
+    Merged,
+    /// With the triage label that explains it, if any.
+    Closed(Option<Label>),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Start {
+    Triage,
+    Code { guidance: Option<String> },
+    Review,
+}
+
+/// Turns of each loop since a writer last asked for something.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Loops {
+    pub check_fixes: u32,
+    pub reworks: u32,
+    /// Attempts forced by a moving base branch or by someone else's push.
+    pub catch_ups: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Grant {
+    pub at: Timestamp,
+    /// `None` where `outsiders = "triage"` granted it.
+    pub by: Option<String>,
+    /// `None` where opening or editing the issue was the request.
+    pub via: Option<Via>,
+    pub scope: Scope,
+    /// The text's hash, or the commit.
+    pub pin: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Scope {
+    Triage,
+    TriageAndCode,
+    Code,
+    Review,
+    Push,
+    Edit,
+    Disclosure,
+    Budget,
+}
+
+/// Why an item became `needs-human`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Halt {
+    pub at: Timestamp,
+    pub cause: Cause,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    Stopped { by: String },
+    Rejected { by: String },
+    PullClosed,
+    TriageFailed,
+    CoderFailed,
+    GaveUp,
+    NoChange,
+    SameChange,
+    TestsStillFail,
+    Secret,
+    CheckFixCap(u32),
+    CheckDeadline,
+    ReworkCap(u32),
+    CatchUpCap(u32),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct MergeOrder {
+    pub at: Timestamp,
+    pub round: usize,
+    /// `None` for `merge = "auto"`.
+    pub by: Option<String>,
+    /// Why fullsend's own last look called it off.
+    pub withdrawn: Option<String>,
+}
+
+/// A value of the `fullsend/review` status.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct HeadStatus {
+    pub head: Sha,
+    pub state: StatusState,
+    pub description: String,
+}
+
+/// What the last observation showed, and which requests have been taken.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Seen {
+    pub text: Option<String>,
+    pub text_since: Timestamp,
+    pub head: Option<Sha>,
+    pub base_branch: Option<String>,
+    pub head_since: Timestamp,
+    pub taken: BTreeSet<String>,
+    /// Requests that wait to settle, or for their author's rights.
+    pub waiting: BTreeMap<String, Sight>,
+}
+
+/// What a person had before them when they asked, as far as fullsend can tell.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sight {
+    pub noticed_at: Timestamp,
+    pub text: Option<String>,
+    pub head: Option<Sha>,
+    /// False if either may have changed and changed back while the daemon was not looking.
+    pub certain: bool,
+}
+
+/// A write that the record calls for. Numbers index the record's lists.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Notice {
+    React { comment: u64 },
+    Reply { to: String, on: Number, text: String },
+    Reopen { pass: usize },
+    Triage { pass: usize },
+    CloseDuplicate { pass: usize },
+    Pushed { attempt: usize },
+    ExcusedChecks { result: usize },
+    Round { round: usize },
+    Disclosure { round: usize },
+    Decision { round: usize, decision: usize },
+    ClosePull { round: usize, decision: usize },
+    Halt { halt: usize },
 }

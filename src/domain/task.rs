@@ -58,6 +58,8 @@ pub struct CodeTask {
     /// The commit to build on, or `None` for the tip of the base branch.
     pub start: Option<Sha>,
     pub assignment: Assignment,
+    /// The agent's words may reveal a vulnerability, so the commit message has none of them.
+    pub discreet: bool,
 }
 
 /// Why the coder runs, and what it is handed.

@@ -1,1 +1,193 @@
 //! The planner: every rule of the workflow, as a pure function.
+//!
+//! [`plan`] sees state, never events, so a missed or repeated poll is harmless. It returns all the
+//! writes and runs that are wanted *now*; whatever an earlier plan wanted is forgotten.
+
+mod checks;
+mod code;
+mod decision;
+mod effect;
+mod go_ahead;
+mod intake;
+mod labels;
+mod lifecycle;
+mod merge;
+mod observed;
+mod outbox;
+mod push;
+mod requests;
+mod review;
+mod runs;
+mod status;
+mod tally;
+mod timeline;
+mod triage;
+mod wording;
+
+pub use effect::{Applied, Effect, Write};
+pub use go_ahead::opening_ask;
+pub use intake::people_to_look_up;
+pub use observed::{Checks, Needs, Observed, Ownership, Watch};
+pub use push::{branch_name, issue_of_pull};
+pub use status::backlog_status;
+pub use tally::tally;
+pub use timeline::timeline;
+
+use crate::config::Policy;
+use crate::domain::{
+    Ask, Audit, Record, Request, RunKey, RunOrder, RunOutcome, Stage, Status, Timestamp, Trouble,
+};
+use crate::guard;
+use std::time::Duration;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Input {
+    /// From the dashboard or the command line. Requests on GitHub are read from the observation.
+    Request(Request),
+    Finished(RunKey, Box<RunOutcome>),
+    /// The daemon or its configuration is new, so local trouble may be gone.
+    Retry,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Plan {
+    pub record: Record,
+    /// In order. Only the first is certain: plan again after each.
+    pub effects: Vec<Effect>,
+    /// The runs that should be going. Any other of this item is to be cancelled.
+    pub runs: Vec<RunOrder>,
+    pub status: Status,
+    pub ask: Option<Ask>,
+    pub trouble: Option<Trouble>,
+    /// GitHub's requests first, then one entry for each [`Input::Request`].
+    pub audit: Vec<Audit>,
+    /// Receipts to drop, so that their refused writes are tried again.
+    pub forget: Vec<String>,
+    pub extend_budget: bool,
+    pub merging: Option<Merging>,
+    pub wake: Option<Timestamp>,
+    pub glance: Option<Glance>,
+}
+
+/// How far an ordered merge has come, short of merged.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Merging {
+    Ordered,
+    WithGitHub,
+}
+
+/// What to keep an eye on, because the issue list does not show its changes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Glance {
+    /// The item moves on as soon as its checks do.
+    Checks,
+    /// Reviews, late checks and conflicts matter, in good time.
+    Pull,
+}
+
+pub fn plan(
+    record: &Record,
+    observed: &Observed,
+    inputs: &[Input],
+    policy: &Policy,
+    now: Timestamp,
+) -> Plan {
+    let mut planner = Planner {
+        record: record.clone(),
+        observed,
+        policy,
+        now,
+        text: guard::text_hash(&observed.issue.title, &observed.issue.body),
+        out: Plan::default(),
+    };
+    let mut calls = planner.intake();
+    planner.follow_github();
+    for input in inputs {
+        match input {
+            Input::Request(request) => calls.push(intake::Call::local(request, &record.seen, now)),
+            Input::Finished(key, outcome) => planner.take_run(key, outcome),
+            Input::Retry => planner.retry_local_trouble(),
+        }
+    }
+    for call in calls {
+        planner.answer(call);
+    }
+    planner.advance();
+    planner.finish()
+}
+
+struct Planner<'a> {
+    record: Record,
+    observed: &'a Observed,
+    policy: &'a Policy,
+    now: Timestamp,
+    /// The hash of the item's present title and body.
+    text: String,
+    out: Plan,
+}
+
+impl Planner<'_> {
+    /// Hands each phase over to the next until the item has to wait.
+    fn advance(&mut self) {
+        loop {
+            self.tidy_outbox();
+            if self.observed.is_ignored() {
+                return;
+            }
+            let before = self.record.stage.clone();
+            match before {
+                Stage::New => self.open(),
+                Stage::Settling => self.triage_once_settled(),
+                Stage::ReadyForCoding { .. } => self.code_once_free(),
+                Stage::Pushing => self.follow_push(),
+                Stage::Checking => self.follow_checks(),
+                Stage::ReadyForReview => self.review_once_shown(),
+                Stage::Reviewing => self.follow_round(),
+                Stage::Split => self.resolve_any_conflict(),
+                Stage::Approved => self.follow_merge(),
+                _ => {}
+            }
+            if self.record.stage == before {
+                return;
+            }
+        }
+    }
+
+    fn finish(mut self) -> Plan {
+        if !self.observed.is_ignored() {
+            self.note_status();
+            self.out.runs = self.wanted_runs();
+            self.out.effects = self.effects();
+            self.out.ask = self.question().map(|question| self.ask(&question));
+            self.out.trouble = self.trouble();
+        }
+        self.out.status = self.status();
+        self.out.merging = self.merging();
+        self.out.glance = self.glance();
+        Plan { record: self.record, ..self.out }
+    }
+
+    fn wake_at(&mut self, at: Timestamp) {
+        self.out.wake = Some(self.out.wake.map_or(at, |wake| wake.min(at)));
+    }
+
+    fn wake_in(&mut self, wait: Duration) {
+        self.wake_at(later(self.now, wait));
+    }
+
+    /// Whether `wait` has passed since `start`. If not, the planner is woken when it has.
+    fn has_passed(&mut self, start: Timestamp, wait: Duration) -> bool {
+        // A start far in the future means that the clock was set back.
+        let passed = later(start, wait) <= self.now || start > later(self.now, CLOCK_SLACK);
+        if !passed {
+            self.wake_at(later(start, wait));
+        }
+        passed
+    }
+}
+
+const CLOCK_SLACK: Duration = Duration::from_secs(60);
+
+fn later(start: Timestamp, wait: Duration) -> Timestamp {
+    start.checked_add(wait).unwrap_or(Timestamp::MAX)
+}

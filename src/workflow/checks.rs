@@ -1,0 +1,149 @@
+//! Waiting for a head's checks, and handing their failures to the coder.
+
+use super::intake::RIGHTS_RETRY;
+use super::{Checks, Planner};
+use crate::domain::{
+    Assignment, Cause, Check, CheckResult, CheckState, Notice, Pull, Purpose, Stage, Start,
+};
+
+const OWN_STATUS: &str = "fullsend/review";
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Standing {
+    /// This many passed, and no more are expected.
+    Green(usize),
+    /// The repository runs checks, but none has shown up for this head.
+    Absent,
+    Pending(Vec<String>),
+    /// `excused` ones fail on the base too, were cancelled, or await approval.
+    Red {
+        passed: usize,
+        fixable: Vec<Check>,
+        excused: Vec<Check>,
+    },
+}
+
+impl Checks {
+    fn required(&self) -> impl Iterator<Item = &String> {
+        self.rules.required_checks.iter().filter(|name| *name != OWN_STATUS)
+    }
+
+    pub(super) fn standing(&self) -> Standing {
+        let all_count = self.required().next().is_none();
+        let counts = |check: &&Check| {
+            check.name != OWN_STATUS
+                && (all_count || self.required().any(|name| *name == check.name))
+        };
+        let counted: Vec<&Check> = self.head.iter().filter(counts).collect();
+        let in_state = |state| counted.iter().filter(move |check| check.state == state);
+        let passed = in_state(CheckState::Passed).count();
+        let running: Vec<String> = in_state(CheckState::Pending).map(|c| c.name.clone()).collect();
+        let (fixable, excused): (Vec<Check>, Vec<Check>) = counted
+            .iter()
+            .filter(|check| !matches!(check.state, CheckState::Passed | CheckState::Pending))
+            .map(|check| (*check).clone())
+            .partition(|check| check.state == CheckState::Failed && !self.fails_on_base(check));
+        let missing: Vec<String> = self
+            .required()
+            .filter(|name| !counted.iter().any(|c| c.name == **name))
+            .cloned()
+            .collect();
+        let expects_some =
+            self.has_workflows || self.base.iter().any(|check| check.name != OWN_STATUS);
+        if !running.is_empty() {
+            Standing::Pending(running)
+        } else if !fixable.is_empty() || !excused.is_empty() {
+            Standing::Red { passed, fixable, excused }
+        } else if !missing.is_empty() {
+            Standing::Pending(missing)
+        } else if counted.is_empty() && expects_some {
+            Standing::Absent
+        } else {
+            Standing::Green(passed)
+        }
+    }
+
+    fn fails_on_base(&self, check: &Check) -> bool {
+        self.base.iter().any(|base| base.name == check.name && base.state == CheckState::Failed)
+    }
+}
+
+impl Planner<'_> {
+    pub(super) fn standing(&self) -> Option<Standing> {
+        self.observed.checks.as_ref().map(Checks::standing)
+    }
+
+    pub(super) fn follow_checks(&mut self) {
+        let observed = self.observed;
+        let Some(pull) = observed.open_pull() else { return };
+        let since = self.record.seen.head_since;
+        let pushed_by_us = self.change().is_some_and(|change| change.commit == pull.head);
+        if !pushed_by_us && !self.has_passed(since, self.policy.settle) {
+            return;
+        }
+        if observed.rights_of(observed.issue.author.as_deref()).is_none() {
+            return self.wake_in(RIGHTS_RETRY);
+        }
+        if !self.head_is_granted(pull) || self.had_its_round(pull) {
+            self.record.stage = Stage::Asking(Start::Review);
+            return;
+        }
+        self.resolve_any_conflict();
+        let (Stage::Checking, Some(checks)) = (&self.record.stage, &observed.checks) else {
+            return;
+        };
+        match checks.standing() {
+            Standing::Green(passed) => {
+                // With no list of required checks, a slower one may not have shown up yet.
+                let complete = passed == 0 || checks.required().next().is_some();
+                if !pull.draft && (complete || self.has_passed(since, self.policy.settle)) {
+                    self.note_checks(pull, passed, Vec::new());
+                    self.record.stage = Stage::ReadyForReview;
+                }
+                return;
+            }
+            _ if observed.issue.is_pull => return,
+            Standing::Red { passed, fixable, excused } if !fixable.is_empty() => {
+                self.note_checks(pull, passed, [fixable.clone(), excused].concat());
+                return self.fix_checks(fixable);
+            }
+            Standing::Red { passed, excused, .. } => {
+                let is_first =
+                    !self.record.checks.iter().any(|r| r.head == pull.head && !r.failed.is_empty());
+                if is_first {
+                    self.record
+                        .outbox
+                        .push(Notice::ExcusedChecks { result: self.record.checks.len() });
+                    self.note_checks(pull, passed, excused);
+                }
+            }
+            Standing::Absent | Standing::Pending(_) => {}
+        }
+        if self.has_passed(since, self.policy.check_deadline) {
+            self.halt(Cause::CheckDeadline);
+        }
+    }
+
+    fn note_checks(&mut self, pull: &Pull, passed: usize, failed: Vec<Check>) {
+        self.record.checks.push(CheckResult {
+            at: self.now,
+            head: pull.head.clone(),
+            passed,
+            failed,
+        });
+    }
+
+    fn fix_checks(&mut self, failed_checks: Vec<Check>) {
+        if self.record.loops.check_fixes >= self.policy.max_check_fixes {
+            return self.halt(Cause::CheckFixCap(self.policy.max_check_fixes));
+        }
+        self.record.loops.check_fixes += 1;
+        let assignment =
+            Assignment { purpose: Purpose::CheckFix, failed_checks, ..Assignment::default() };
+        if self.record.may_code {
+            self.begin_attempt(assignment, None);
+        } else {
+            self.record.stage = Stage::ReadyForCoding { assignment, asked: false };
+        }
+    }
+}

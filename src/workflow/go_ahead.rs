@@ -1,0 +1,215 @@
+//! Go-aheads: what the maintainer is asked, and the rule that one covers only what they saw.
+
+use super::Planner;
+use super::intake::Call;
+use super::requests::Refusal;
+use crate::domain::{
+    Ask, Brief, Grant, Issue, Notice, Scope, Sha, Stage, Start, Subject, TroubleKind,
+};
+use crate::guard;
+
+pub enum Question {
+    Start(Start),
+    Replies(Vec<String>),
+    Push(Sha),
+    Vulnerability,
+    SecurityReview(usize),
+    Edit,
+}
+
+/// What the go-ahead for an item that has not started would release.
+pub fn opening_ask(issue: &Issue, head: Option<&Sha>) -> Ask {
+    let text = shown_text(issue);
+    let hash = guard::text_hash(&issue.title, &issue.body);
+    match head.filter(|_| issue.is_pull) {
+        Some(head) => Ask {
+            question: format!("Let the reviewers read and run {}?", head.short()),
+            subject: Subject::Diff { text, head: head.clone() },
+            pin: format!("{hash}-{head}"),
+        },
+        None => Ask {
+            question: "Let agents triage this issue, and fix it?".into(),
+            subject: Subject::Text(text),
+            pin: hash,
+        },
+    }
+}
+
+fn shown_text(issue: &Issue) -> String {
+    let brief = brief_of(issue.number, &issue.title, &issue.body);
+    format!("{}\n\n{}", brief.title, brief.body)
+}
+
+pub fn brief_of(number: u64, title: &str, body: &str) -> Brief {
+    let (title, body) = (guard::visible_text(title), guard::visible_text(body));
+    Brief { number, title, body, replies: Vec::new() }
+}
+
+impl Planner<'_> {
+    pub(super) fn author_is_writer(&self) -> bool {
+        self.observed.is_writer(self.observed.issue.author.as_deref())
+    }
+
+    /// Whether agents may read the present text on the strength of this call.
+    pub(super) fn covers_text(&self, call: &Call) -> bool {
+        let is_present = |hash: &Option<String>| hash.as_ref() == Some(&self.text);
+        self.author_is_writer()
+            || (call.sight.certain && is_present(&call.sight.text))
+            || (self.record.may_code && is_present(&self.record.granted_text))
+    }
+
+    pub(super) fn take_text(&mut self) {
+        let issue = &self.observed.issue;
+        let replies = std::mem::take(&mut self.record.brief.replies);
+        self.record.brief = Brief { replies, ..brief_of(issue.number, &issue.title, &issue.body) };
+        self.record.granted_text = Some(self.text.clone());
+    }
+
+    pub(super) fn grant(&mut self, call: &Call, scope: Scope, pin: String) {
+        let (by, via) = (Some(call.request.by.clone()), Some(call.request.via));
+        self.record.grants.push(Grant { at: self.now, by, via, scope, pin });
+    }
+
+    /// For a request that may have been about another text or head than the present one.
+    pub(super) fn ask_again(&mut self, start: Start) -> Refusal {
+        if self.observed.issue.open && self.observed.own_pull().is_none() {
+            self.cancel_work();
+            self.record.stage = Stage::Asking(start);
+        }
+        "It may have changed since you saw it, so nothing was started. Look at it once more, then ask again."
+            .into()
+    }
+
+    pub(super) fn text_was_edited(&self) -> bool {
+        self.observed.own_pull().is_some()
+            && self.record.granted_text.as_ref().is_some_and(|granted| *granted != self.text)
+    }
+
+    /// The one thing that a go-ahead would release now.
+    pub(super) fn question(&self) -> Option<Question> {
+        let first_step =
+            if self.observed.open_pull().is_some() { Start::Review } else { Start::Triage };
+        let of_stage = match &self.record.stage {
+            Stage::Backlog => Some(Question::Start(first_step)),
+            Stage::Asking(start) => Some(Question::Start(start.clone())),
+            Stage::ReadyForCoding { .. } => {
+                self.coding_hold().map(|_| Question::Start(Start::Code { guidance: None }))
+            }
+            Stage::Withheld => Some(Question::Vulnerability),
+            Stage::NotReady => {
+                Some(self.new_replies()).filter(|r| !r.is_empty()).map(Question::Replies)
+            }
+            Stage::Pushing if !self.push_holds().is_empty() => {
+                self.change().map(|change| Question::Push(change.commit.clone()))
+            }
+            Stage::Closed(_) | Stage::Merged => return None,
+            _ => None,
+        };
+        let withheld =
+            || (0..self.record.rounds.len()).rfind(|round| self.awaits_disclosure(*round));
+        of_stage
+            .or_else(|| self.text_was_edited().then_some(Question::Edit))
+            .or_else(|| withheld().map(Question::SecurityReview))
+    }
+
+    fn awaits_disclosure(&self, index: usize) -> bool {
+        let round = &self.record.rounds[index];
+        round.withheld && self.observed.has_landed(&Notice::Round { round: index }.key())
+    }
+
+    pub(super) fn ask(&self, question: &Question) -> Ask {
+        let issue = &self.observed.issue;
+        let opening = opening_ask(issue, self.observed.head());
+        let of_text = |question: &str, text: String| Ask {
+            question: question.into(),
+            pin: guard::text_hash(question, &text),
+            subject: Subject::Text(text),
+        };
+        match question {
+            Question::Start(Start::Code { .. }) => {
+                Ask { question: "Let the coder work on this issue?".into(), ..opening }
+            }
+            Question::Start(Start::Review) if !issue.is_pull => {
+                let head = self.observed.head().cloned().unwrap_or_default();
+                opening_ask(&Issue { is_pull: true, ..issue.clone() }, Some(&head))
+            }
+            Question::Start(_) => opening,
+            Question::Edit => {
+                of_text("Accept the edited issue? Agents then read this text.", shown_text(issue))
+            }
+            Question::Replies(replies) => of_text(
+                "Triage it again, with the reporter's reply?",
+                format!("{}\n\n{}", shown_text(issue), replies.join("\n\n")),
+            ),
+            Question::Push(commit) => Ask {
+                question: format!("Push {} to GitHub?", commit.short()),
+                subject: Subject::Diff { text: self.push_holds().join(" "), head: commit.clone() },
+                pin: commit.to_string(),
+            },
+            Question::Vulnerability => of_text(
+                "Post this on the public issue, and go on? It may describe a vulnerability.",
+                self.record
+                    .passes
+                    .last()
+                    .map(|pass| self.triage_comment(pass).to_string())
+                    .unwrap_or_default(),
+            ),
+            Question::SecurityReview(round) => of_text(
+                "Post this review's security details in public?",
+                self.round_comment(*round, false).to_string(),
+            ),
+        }
+    }
+
+    pub(super) fn allow(&mut self, call: &Call, pin: Option<&str>) -> Result<(), Refusal> {
+        if pin.is_none() && self.trouble().is_some() {
+            if self.record.troubles.values().any(|trouble| trouble.kind == TroubleKind::Budget) {
+                self.grant(call, Scope::Budget, String::new());
+                self.out.extend_budget = true;
+            }
+            self.record.troubles.clear();
+            self.out.forget = self.refused_writes().into_iter().map(|(key, _)| key).collect();
+            return Ok(());
+        }
+        if self.record.stage == Stage::New && !self.observed.watch.is_new(&self.observed.issue) {
+            self.record.stage = Stage::Backlog;
+        }
+        let question = self.question().ok_or("Nothing here waits for a go-ahead.")?;
+        let ask = self.ask(&question);
+        let unchanged = call.sight.text.as_ref() == Some(&self.text)
+            && call.sight.head.as_ref() == self.record.seen.head.as_ref();
+        if !pin.map_or(unchanged, |pin| pin == ask.pin) {
+            return Err("It has changed since you saw it. Look at it again.".into());
+        }
+        let call = &call.having_seen(&self.record.seen);
+        match question {
+            Question::Start(start) => self.start(call, start)?,
+            Question::Replies(replies) => {
+                self.record.brief.replies.extend(replies);
+                self.start(call, Start::Triage)?;
+            }
+            Question::Push(commit) => {
+                self.grant(call, Scope::Push, commit.0);
+                self.record
+                    .attempts
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|attempt| attempt.released = true);
+            }
+            Question::Vulnerability => {
+                self.grant(call, Scope::Disclosure, ask.pin);
+                self.release_triage();
+            }
+            Question::SecurityReview(round) => {
+                self.grant(call, Scope::Disclosure, ask.pin);
+                self.record.rounds[round].withheld = false;
+                self.record.outbox.push(Notice::Disclosure { round });
+            }
+            Question::Edit => {
+                self.grant(call, Scope::Edit, self.text.clone());
+                self.take_text();
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,244 @@
+//! Dispatch: commands, labels and reviews on GitHub become requests, each taken once.
+
+use super::labels::addition_prefix;
+use super::{Observed, Planner, later};
+use crate::config::Policy;
+use crate::domain::{
+    Action, Comment, Event, EventKind, Label, Landing, Number, PullReviewState, Record, Request,
+    Seen, Sight, Timestamp, Via,
+};
+use crate::guard::{self, Marker};
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+/// How long after one of fullsend's label writes its event may still turn up.
+const EVENT_LAG: Duration = Duration::from_secs(60);
+pub const RIGHTS_RETRY: Duration = Duration::from_secs(20);
+
+/// A request, with what its author saw and where a reply would go.
+pub struct Call {
+    pub id: String,
+    pub request: Request,
+    pub sight: Sight,
+    pub on: Option<Number>,
+}
+
+impl Call {
+    pub fn local(request: &Request, seen: &Seen, now: Timestamp) -> Self {
+        let sight = Sight {
+            noticed_at: now,
+            text: seen.text.clone(),
+            head: seen.head.clone(),
+            certain: true,
+        };
+        Self { id: String::new(), request: request.clone(), sight, on: None }
+    }
+
+    /// The same call, from a person who is known to have seen the present text and head.
+    pub fn having_seen(&self, seen: &Seen) -> Self {
+        Self::local(&self.request, seen, self.sight.noticed_at)
+    }
+}
+
+/// A request before its author's rights are known.
+struct Offer<'a> {
+    id: String,
+    action: Action,
+    by: &'a str,
+    via: Via,
+    on: Number,
+    at: Timestamp,
+}
+
+/// Everyone whose rights the next plan may depend on, in lower case.
+pub fn people_to_look_up(
+    record: &Record,
+    observed: &Observed,
+    policy: &Policy,
+) -> BTreeSet<String> {
+    let offers = offers(record, observed, policy);
+    let foreign_posters = observed.comments.iter().filter(|comment| {
+        Marker::find(&comment.body)
+            .is_some_and(|marker| marker.installation != observed.installation)
+    });
+    let others = [&observed.issue.author]
+        .into_iter()
+        .chain(foreign_posters.map(|comment| &comment.author))
+        .chain(observed.reviews.iter().map(|review| &review.author))
+        .chain(observed.inline_comments.iter().map(|comment| &comment.author));
+    let deciders = record.rounds.last().into_iter().flat_map(|round| &round.decisions);
+    offers
+        .iter()
+        .map(|offer| offer.by)
+        .chain(others.filter_map(Option::as_deref))
+        .chain(deciders.map(|decision| decision.by.as_str()))
+        .map(str::to_lowercase)
+        .collect()
+}
+
+fn offers<'a>(record: &Record, observed: &'a Observed, policy: &Policy) -> Vec<Offer<'a>> {
+    let is_new = |on: Number, at: Timestamp| {
+        at > observed.watch.after
+            || (on == observed.issue.number && observed.watch.is_new(&observed.issue))
+    };
+    let commands = observed
+        .comments
+        .iter()
+        .filter(|comment| {
+            is_new(comment.on, comment.created_at) && observed.own_marker(comment).is_none()
+        })
+        .flat_map(|comment| command_offers(comment, policy));
+    let labels = observed
+        .events
+        .iter()
+        .filter(|event| is_new(event.on, event.at))
+        .filter_map(|event| label_offer(event, policy));
+    let reviews = observed.standing_reviews().into_iter().filter_map(|review| {
+        let pull = observed.own_pull()?;
+        // A push while the daemon was away has answered a review of an earlier head.
+        let answered =
+            review.at < observed.looking_since && review.commit.as_ref() != Some(&pull.head);
+        let asks =
+            review.state == PullReviewState::ChangesRequested && review.at > observed.watch.after;
+        let guidance = Some(review.body.clone()).filter(|body| !body.trim().is_empty());
+        (asks && !answered).then_some(Offer {
+            id: format!("review-{}", review.id),
+            action: Action::Code { guidance },
+            by: review.author.as_deref()?,
+            via: Via::Review { id: review.id },
+            on: pull.number,
+            at: review.at,
+        })
+    });
+    let mut offers: Vec<_> = labels.chain(reviews).chain(commands).collect();
+    let mut ids = BTreeSet::new();
+    offers.retain(|offer| !record.seen.taken.contains(&offer.id) && ids.insert(offer.id.clone()));
+    offers.sort_by_key(|offer| offer.at);
+    offers
+}
+
+fn command_offers<'a>(comment: &'a Comment, policy: &Policy) -> Vec<Offer<'a>> {
+    let Some(by) = comment.author.as_deref() else { return Vec::new() };
+    let offer = |action: Action| Offer {
+        id: format!("comment-{}-{}", comment.id, action.name()),
+        action,
+        by,
+        via: Via::Comment { id: comment.id, on: comment.on },
+        on: comment.on,
+        at: comment.created_at,
+    };
+    guard::commands(&comment.body, policy.bare_commands).into_iter().map(offer).collect()
+}
+
+fn label_offer<'a>(event: &'a Event, policy: &Policy) -> Option<Offer<'a>> {
+    let EventKind::Labeled(name) = &event.kind else { return None };
+    Some(Offer {
+        id: event_id(event),
+        action: Action::Mark(policy.label_named(name)?),
+        by: event.actor.as_deref()?,
+        via: Via::Label { event: event.id },
+        on: event.on,
+        at: event.at,
+    })
+}
+
+fn event_id(event: &Event) -> String {
+    format!("event-{}", event.id)
+}
+
+impl Planner<'_> {
+    /// Runs before anything else, while `record.seen` still holds the previous observation.
+    pub(super) fn intake(&mut self) -> Vec<Call> {
+        self.claim_own_label_events();
+        let observed = self.observed;
+        let mut earlier = std::mem::take(&mut self.record.seen.waiting);
+        let mut calls = Vec::new();
+        for offer in offers(&self.record, observed, self.policy) {
+            let sight = earlier.remove(&offer.id).unwrap_or_else(|| self.sight_at(offer.at));
+            let settled = match (offer.via, &offer.action) {
+                (Via::Label { event }, Action::Mark(label)) => {
+                    if self.label_event_is_undone(event, offer.on, *label) {
+                        self.record.seen.taken.insert(offer.id);
+                        continue;
+                    }
+                    self.has_passed(sight.noticed_at, self.policy.settle)
+                }
+                _ => true,
+            };
+            match observed.rights_of(Some(offer.by)) {
+                Some(rights) if settled => {
+                    self.record.seen.taken.insert(offer.id.clone());
+                    let Offer { id, action, by, via, on, at } = offer;
+                    let request = Request { action, by: by.into(), rights, via, at };
+                    calls.push(Call { id, request, sight, on: Some(on) });
+                }
+                _ => {
+                    self.wake_in(RIGHTS_RETRY);
+                    self.record.seen.waiting.insert(offer.id, sight);
+                }
+            }
+        }
+        calls
+    }
+
+    fn sight_at(&self, asked_at: Timestamp) -> Sight {
+        let observed = self.observed;
+        let watched = asked_at.as_second() > observed.looking_since.as_second();
+        Sight {
+            noticed_at: self.now,
+            text: self.record.seen.text.clone(),
+            head: self.record.seen.head.clone(),
+            certain: watched || observed.issue.updated_at <= asked_at,
+        }
+    }
+
+    fn label_event_is_undone(&self, id: u64, on: Number, label: Label) -> bool {
+        self.observed.events.iter().any(|event| match &event.kind {
+            EventKind::Labeled(name) | EventKind::Unlabeled(name) => {
+                event.on == on && event.id > id && self.policy.label_named(name) == Some(label)
+            }
+            _ => false,
+        })
+    }
+
+    /// The token may be the maintainer's own, so only the journal tells their labels from fullsend's.
+    fn claim_own_label_events(&mut self) {
+        let observed = self.observed;
+        let seen = &mut self.record.seen;
+        for event in observed.events.iter().rev() {
+            let EventKind::Labeled(name) = &event.kind else { continue };
+            let Some(label) = self.policy.label_named(name) else { continue };
+            let id = event_id(event);
+            let known = seen.taken.contains(&id) || seen.waiting.contains_key(&id);
+            if known || !observed.is_account(event.actor.as_deref()) {
+                continue;
+            }
+            let prefix = addition_prefix(event.on, label);
+            let unclaimed = observed.journal.iter().find(|(key, receipt)| {
+                key.starts_with(&prefix)
+                    && !matches!(receipt.landing, Landing::Refused(_))
+                    && !seen.taken.contains(*key)
+            });
+            if let Some((key, _)) = unclaimed {
+                seen.taken.extend([id, key.clone()]);
+            }
+        }
+        // A write that made no event must not swallow a person's label later.
+        let spent = observed.journal.iter().filter(|(key, receipt)| {
+            key.starts_with("label-") && later(receipt.at, EVENT_LAG) < observed.at
+        });
+        seen.taken.extend(spent.map(|(key, _)| key.clone()));
+    }
+
+    /// The labels that people applied and that have not been taken as requests yet.
+    pub(super) fn waiting_labels(&self) -> Vec<Label> {
+        let events = self.observed.events.iter();
+        events
+            .filter(|event| self.record.seen.waiting.contains_key(&event_id(event)))
+            .filter_map(|event| match &event.kind {
+                EventKind::Labeled(name) => self.policy.label_named(name),
+                _ => None,
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,314 @@
+//! What an item waits for, and what the maintainer can do about it.
+
+use super::checks::Standing;
+use super::code::Hold;
+use super::go_ahead::Question;
+use super::merge::Gate;
+use super::wording::{count_votes, some_of};
+use super::{Glance, Planner, later};
+use crate::config::MergeMode;
+use crate::domain::{
+    Cause, CheckState, Issue, Phase, Progress, Purpose, Stage, Start, State, Status, Vote,
+};
+
+/// The status of an item that the planner has never had to look at.
+pub fn backlog_status(issue: &Issue) -> Status {
+    if !issue.open {
+        return Status { state: State::Closed, reason: "Closed.".into(), ..Status::default() };
+    }
+    let step = if issue.is_pull { "review" } else { "triage" };
+    let reason = format!("Not started. A go-ahead or /{step} starts its {step}.");
+    Status { state: State::Backlog, reason, can_allow: true, ..Status::default() }
+}
+
+impl Planner<'_> {
+    pub(super) fn status(&self) -> Status {
+        let (state, phase, mut reason) = self.stage_status();
+        let live = self.record.rounds.last().filter(|round| !round.void);
+        let votes =
+            live.into_iter().flat_map(|round| &round.seats).map(|seat| match &seat.progress {
+                Progress::Done(report) => Vote::Cast(report.result.verdict),
+                Progress::Pending => Vote::Pending,
+                Progress::Failed(_) | Progress::Cancelled => Vote::Failed,
+            });
+        let aside = match self.question() {
+            Some(Question::Edit) => {
+                " The issue was edited: a go-ahead accepts that, /triage starts over."
+            }
+            Some(Question::SecurityReview(_)) => {
+                " A review's security details wait for your release."
+            }
+            _ => "",
+        };
+        reason.push_str(aside);
+        let standing = self.standing();
+        let stuck_on_checks = state == State::Checking
+            && self.observed.own_pull().is_some()
+            && matches!(standing, Some(Standing::Red { .. }));
+        let status = Status {
+            needs_person: stuck_on_checks
+                || (self.out.ask.is_some() && state != State::Backlog)
+                || matches!(
+                    state,
+                    State::RequiresManualReview | State::ReadyForMerge | State::NeedsHuman
+                ),
+            can_allow: self.out.ask.is_some(),
+            head: self.observed.pull.as_ref().map(|pull| pull.head.clone()).unwrap_or_default(),
+            votes: votes.collect(),
+            checks: standing.and_then(|standing| match standing {
+                Standing::Green(0) => None,
+                Standing::Green(_) => Some(CheckState::Passed),
+                Standing::Absent | Standing::Pending(_) => Some(CheckState::Pending),
+                Standing::Red { .. } => Some(CheckState::Failed),
+            }),
+            state,
+            phase,
+            reason,
+        };
+        match &self.out.trouble {
+            _ if self.observed.is_ignored() && self.observed.issue.open => Status {
+                state: State::NoAction,
+                reason: "Left alone while it has the label fullsend-ignore.".into(),
+                needs_person: false,
+                ..status
+            },
+            Some(trouble) => Status {
+                state: State::Blocked,
+                reason: trouble.to_string(),
+                needs_person: trouble.kind != crate::domain::TroubleKind::Outage,
+                can_allow: true,
+                ..status
+            },
+            None => status,
+        }
+    }
+
+    fn stage_status(&self) -> (State, Option<Phase>, String) {
+        use Phase::{Checks, Code, Done, Merge, Review, Triage};
+        let record = &self.record;
+        let (state, phase, reason): (State, Phase, &str) = match &record.stage {
+            Stage::Backlog => {
+                let is_pull = self.observed.open_pull().is_some();
+                let status = backlog_status(&Issue { open: true, is_pull, ..Issue::default() });
+                return (status.state, None, status.reason);
+            }
+            Stage::Closed(_) => return (State::Closed, None, "Closed.".into()),
+            Stage::New => (
+                State::Queued,
+                Triage,
+                "Waiting for its labels to settle, and for GitHub to say who may start it.",
+            ),
+            Stage::Settling => {
+                (State::Queued, Triage, "The text changed. Waiting for the edits to settle.")
+            }
+            Stage::Asking(Start::Triage) => {
+                (State::NeedsGoAhead, Triage, "No agent reads this text without your go-ahead.")
+            }
+            Stage::Asking(Start::Code { .. }) => (
+                State::NeedsGoAhead,
+                Code,
+                "The coder does not read this text without your go-ahead.",
+            ),
+            Stage::Asking(Start::Review)
+                if self.observed.open_pull().is_some_and(|pull| self.had_its_round(pull)) =>
+            {
+                (
+                    State::NeedsGoAhead,
+                    Review,
+                    "This head was reviewed before. A go-ahead reviews it again.",
+                )
+            }
+            Stage::Asking(Start::Review) => {
+                (State::NeedsGoAhead, Review, "No agent runs this head without your go-ahead.")
+            }
+            Stage::Triaging => (State::Triaging, Triage, "An agent is triaging it."),
+            Stage::Withheld => (
+                State::NeedsGoAhead,
+                Triage,
+                "Triage suspects a vulnerability. Nothing is posted without your go-ahead.",
+            ),
+            Stage::Duplicate => {
+                let of = self
+                    .triage_report()
+                    .and_then(|report| report.matched.as_ref())
+                    .map_or(0, |m| m.number);
+                return (
+                    State::Duplicate,
+                    Some(Triage),
+                    format!("A duplicate of #{of}. /triage reopens it."),
+                );
+            }
+            Stage::NotReady if self.out.ask.is_some() => (
+                State::NotReady,
+                Triage,
+                "The reporter replied. A go-ahead triages it again with the reply.",
+            ),
+            Stage::NotReady => {
+                (State::NotReady, Triage, "Waiting for the reporter to add what is missing.")
+            }
+            Stage::NotReproducible => (
+                State::NotReproducible,
+                Triage,
+                "The bug did not show. An edit or /triage tries again; /code goes ahead anyway.",
+            ),
+            Stage::NoAction => (
+                State::NoAction,
+                Triage,
+                "Triage found nothing to fix. /triage or /code overrules it.",
+            ),
+            Stage::Marked(label) => (
+                label.state(),
+                Triage,
+                "A person applied this label. /triage or /code takes it up again.",
+            ),
+            Stage::ReadyForCoding { .. } => {
+                let (state, reason) = self.coding_status();
+                return (state, Some(Code), reason);
+            }
+            Stage::Coding => (
+                State::Coding,
+                Code,
+                match record.attempts.last().map(|a| a.assignment.purpose) {
+                    Some(Purpose::Rework) => "The coder is reworking the change.",
+                    Some(Purpose::CheckFix) => "The coder is fixing a failed check.",
+                    Some(Purpose::Conflict) => {
+                        "The coder is resolving a conflict with the base branch."
+                    }
+                    _ => "The coder is at work.",
+                },
+            ),
+            Stage::Pushing if !self.push_holds().is_empty() => {
+                let reason = format!("{} A go-ahead pushes it.", self.push_holds().join(" "));
+                return (State::NeedsGoAhead, Some(Code), reason);
+            }
+            Stage::Pushing => (State::Coding, Code, "Pushing the change."),
+            Stage::Checking => return (State::Checking, Some(Checks), self.checking_reason()),
+            Stage::ReadyForReview => {
+                (State::ReadyForReview, Review, "The reviewers are about to start.")
+            }
+            Stage::Reviewing => (State::Reviewing, Review, "The reviewers are at work."),
+            Stage::Split => {
+                let votes = self.live_round().map(count_votes).unwrap_or_default();
+                let reason = format!("Your call: {votes}. Approve, rework or reject.");
+                return (State::RequiresManualReview, Some(Review), reason);
+            }
+            Stage::Approved => return (State::ReadyForMerge, Some(Merge), self.merge_reason()),
+            Stage::ChangesRequested => (
+                State::NoAction,
+                Review,
+                "Changes were requested. Its author's next push is reviewed.",
+            ),
+            Stage::NeedsHuman => {
+                return (State::NeedsHuman, self.furthest_phase(), self.halt_reason());
+            }
+            Stage::Merged => (State::Merged, Done, "Merged."),
+        };
+        (state, Some(phase), reason.into())
+    }
+
+    fn furthest_phase(&self) -> Option<Phase> {
+        let record = &self.record;
+        [
+            (record.passes.last().map(|pass| pass.at), Phase::Triage),
+            (record.attempts.last().map(|attempt| attempt.at), Phase::Code),
+            (record.rounds.last().map(|round| round.at), Phase::Review),
+        ]
+        .into_iter()
+        .filter(|(at, _)| at.is_some())
+        .max()
+        .map(|(_, phase)| phase)
+    }
+
+    fn halt_reason(&self) -> String {
+        let Some(halt) = self.record.halts.last() else { return String::new() };
+        let detail = match halt.cause {
+            Cause::Secret => {
+                self.change().map(|change| format!("See {}.", some_of(&change.secrets)))
+            }
+            _ => self.halt_detail(&halt.cause).map(|detail| crate::guard::plain_line(detail, 300)),
+        };
+        let sentences =
+            [Some(halt.cause.sentence()), detail, Some(self.ways_on().replace('`', ""))];
+        sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    }
+
+    fn coding_status(&self) -> (State, String) {
+        let (state, why) = match self.coding_hold() {
+            None => return (State::ReadyForCoding, "The coder is about to start.".into()),
+            Some(Hold::NoGrant) => (State::NeedsGoAhead, "No writer has asked for a fix.".into()),
+            Some(Hold::Feature) => (State::NeedsGoAhead, "It asks for a feature.".into()),
+            Some(Hold::AutoCodeOff) => (State::ReadyForCoding, "auto_code is off.".into()),
+            Some(Hold::Assigned(login)) => {
+                (State::ReadyForCoding, format!("It is assigned to {login}."))
+            }
+            Some(Hold::RivalPull(number)) => {
+                (State::ReadyForCoding, format!("#{number} would close it."))
+            }
+            Some(Hold::TooManyPulls) => (
+                State::ReadyForCoding,
+                format!("max_open_pulls ({}) is reached.", self.policy.max_open_pulls),
+            ),
+        };
+        (state, format!("{why} A go-ahead or /code starts the coder."))
+    }
+
+    fn checking_reason(&self) -> String {
+        let waits_for = match self.standing() {
+            None => "GitHub to report the checks".into(),
+            Some(Standing::Absent) => "checks to show up".into(),
+            Some(Standing::Pending(names)) => format!("checks: {}", some_of(&names)),
+            Some(Standing::Red { fixable, excused, .. }) => {
+                let names: Vec<_> =
+                    fixable.into_iter().chain(excused).map(|check| check.name).collect();
+                format!("checks that are not the coder's to fix: {}", some_of(&names))
+            }
+            Some(Standing::Green(_))
+                if self.observed.open_pull().is_some_and(|pull| pull.draft) =>
+            {
+                "the draft to be marked ready".into()
+            }
+            Some(Standing::Green(_)) => "the pushes to settle".into(),
+        };
+        format!("Waiting for {waits_for}. /review starts the reviewers now.")
+    }
+
+    fn merge_reason(&self) -> String {
+        let key = self.merge_key();
+        if let Some(order) = self.last_order() {
+            if self.open_order().is_some() {
+                return "Merging.".into();
+            } else if self.observed.has_landed(&key) {
+                return "Handed to GitHub, which merges it from its queue.".into();
+            } else if let Some(why) = self.observed.refusal(&key) {
+                return format!(
+                    "GitHub refused the merge: {}. Mend that, then merge again.",
+                    why.trim_end_matches('.')
+                );
+            } else if let (Some(why), Some(_), Gate::Unknown) =
+                (&order.withdrawn, &order.by, self.gate(true))
+            {
+                return format!("Not merged. {why}");
+            }
+        }
+        match (self.gate(true), self.auto_merge_hold()) {
+            (Gate::Shut(why), _) => format!("Approved, but it cannot be merged yet. {why}"),
+            (_, Some(why)) if self.policy.merge == MergeMode::Auto => {
+                format!("{why} Merge it when you are ready.")
+            }
+            _ => "Approved. Merge it when you are ready.".into(),
+        }
+    }
+
+    pub(super) fn glance(&self) -> Option<Glance> {
+        self.observed.open_pull().filter(|_| !self.observed.is_ignored())?;
+        let in_time = self.now < later(self.record.seen.head_since, self.policy.check_deadline);
+        let merges_itself =
+            self.policy.merge == MergeMode::Auto && self.auto_merge_hold().is_none();
+        match self.record.stage {
+            Stage::Checking if in_time => Some(Glance::Checks),
+            Stage::Approved if merges_itself && in_time => Some(Glance::Checks),
+            Stage::Backlog | Stage::Asking(_) | Stage::Marked(_) | Stage::Closed(_) => None,
+            _ => Some(Glance::Pull),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! The pull request and the comments on its pushes and checks. Only what fullsend saw is reported.
+
+use super::{Planner, bullets, console, exit_words, paragraphs};
+use crate::domain::{Attempt, Change, CheckResult, CheckState, CommandRun, Purpose};
+use crate::guard::{self, Markdown, md};
+
+impl Planner<'_> {
+    pub(in crate::workflow) fn pull_text(&self, attempt: &Attempt) -> (String, Markdown) {
+        let number = self.observed.issue.number;
+        let said = attempt.progress.done().and_then(|report| report.result.title.as_deref());
+        let title = [said.filter(|_| !attempt.discreet), Some(&attempt.issue.title)]
+            .into_iter()
+            .flatten()
+            .map(|title| guard::plain_line(title, 200))
+            .find(|title| !title.is_empty())
+            .unwrap_or_else(|| format!("Address issue {number}"));
+        (title, paragraphs([md!("Closes #{}.", number), self.account_of(attempt)]))
+    }
+
+    pub(in crate::workflow) fn pushed_comment(&self, attempt: &Attempt) -> Markdown {
+        let commit =
+            attempt.change().map(|change| self.commit_link(&change.commit)).unwrap_or_default();
+        let why = Markdown::fixed(match attempt.assignment.purpose {
+            Purpose::Fix => "with a new fix",
+            Purpose::Rework => "with the requested changes",
+            Purpose::CheckFix => "to fix the checks",
+            Purpose::Conflict => "to resolve a conflict",
+        });
+        paragraphs([
+            md!("**Pushed {} {}.** Checks and review are next.", commit, why),
+            self.account_of(attempt),
+        ])
+    }
+
+    fn account_of(&self, attempt: &Attempt) -> Markdown {
+        let (Some(report), Some(change)) = (attempt.progress.done(), attempt.change()) else {
+            return Markdown::default();
+        };
+        let summary = if attempt.discreet {
+            Markdown::default()
+        } else {
+            Markdown::prose(&report.result.summary, 6000)
+        };
+        paragraphs([summary, self.test_results(change, attempt.discreet)])
+    }
+
+    fn test_results(&self, change: &Change, discreet: bool) -> Markdown {
+        let named = |run: &CommandRun| Markdown::code(&guard::plain_line(&run.command, 200));
+        let failed_before =
+            self.triage_report().and_then(|r| r.test.as_ref()).is_some_and(|t| !t.run.passed());
+        let mut lines = Vec::new();
+        if let Some(run) = change.triage_test.as_ref().filter(|_| !discreet) {
+            let before = Markdown::fixed(if failed_before { "failed" } else { "passed" });
+            lines.push(md!(
+                "The triage test, {}, {}. It {} before the change.",
+                named(run),
+                exit_words(run),
+                before
+            ));
+        }
+        if change.changed_triage_test {
+            lines.push(md!("**The agent changed the triage test.**"));
+        }
+        if let Some(run) = &change.suite {
+            let on_base = Markdown::fixed(if !run.passed() && change.suite_fails_on_base {
+                ", as it does on the base"
+            } else {
+                ""
+            });
+            lines.push(md!("{} {}{}.", named(run), exit_words(run), on_base));
+        }
+        if lines.is_empty() {
+            return md!("fullsend had no tests to run on {}.", self.commit_link(&change.commit));
+        }
+        let failure = change.suite.as_ref().filter(|run| !run.passed() && !discreet);
+        paragraphs([
+            md!("What fullsend saw on {}:", self.commit_link(&change.commit)),
+            bullets(lines),
+            failure
+                .map(|run| Markdown::details(md!("Output"), console(run, 8000)))
+                .unwrap_or_default(),
+        ])
+    }
+
+    pub(in crate::workflow) fn excused_comment(&self, result: &CheckResult) -> Markdown {
+        let lines = result.failed.iter().take(30).map(|check| {
+            let name = Markdown::line(&check.name, 200);
+            let name = check.url.as_ref().map_or(name.clone(), |url| Markdown::link(name, url));
+            let why = Markdown::fixed(match check.state {
+                CheckState::Cancelled => "was cancelled",
+                CheckState::AwaitingApproval => "awaits approval",
+                _ => "also fails on the base branch",
+            });
+            md!("{} {}.", name, why)
+        });
+        paragraphs([
+            md!(
+                "**Checks on {} have not passed, and are not the agent's to fix.** Review starts once they pass, or on {}.",
+                self.commit_link(&result.head),
+                self.command("review")
+            ),
+            bullets(lines),
+        ])
+    }
+}

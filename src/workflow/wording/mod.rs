@@ -1,0 +1,73 @@
+//! Everything that fullsend says on GitHub. A post leads with the outcome and the next step.
+
+mod code;
+mod halt;
+mod review;
+mod trace;
+mod triage;
+
+pub use review::count_votes;
+
+use super::Planner;
+use crate::domain::{CommandRun, Sha};
+use crate::guard::{Markdown, Marker, md};
+
+/// GitHub takes 65,536 characters. The rest is room for the signature.
+const MAX_BODY: usize = 64_000;
+
+impl Planner<'_> {
+    /// Says visibly that a post is automated, and invisibly which write it is.
+    pub(super) fn signed(&self, key: &str, body: Markdown) -> Markdown {
+        let marker = Marker { installation: self.observed.installation.clone(), key: key.into() };
+        let trace = Markdown::code(&self.record.trace_id);
+        md!(
+            "{}\n\n<sub>Automated post by fullsend · trace {}</sub>\n\n{}",
+            body,
+            trace,
+            Markdown::marker(&marker)
+        )
+    }
+
+    /// A command as it has to be typed in this repository.
+    fn command(&self, name: &'static str) -> Markdown {
+        let prefix = if self.policy.bare_commands { "" } else { "fs-" };
+        Markdown::code(&format!("/{prefix}{name}"))
+    }
+
+    fn commit_link(&self, commit: &Sha) -> Markdown {
+        Markdown::link(
+            Markdown::code(commit.short()),
+            &format!("{}/commit/{commit}", self.observed.repo.url),
+        )
+    }
+}
+
+fn paragraphs(parts: impl IntoIterator<Item = Markdown>) -> Markdown {
+    Markdown::join(parts.into_iter().filter(|part| !part.is_empty()), "\n\n")
+}
+
+fn bullets(items: impl IntoIterator<Item = Markdown>) -> Markdown {
+    Markdown::join(items.into_iter().map(|item| md!("- {}", item)), "\n")
+}
+
+fn exit_words(run: &CommandRun) -> Markdown {
+    Markdown::fixed(match run.exit {
+        Some(0) => "passes",
+        Some(_) => "fails",
+        None => "runs out of time",
+    })
+}
+
+fn console(run: &CommandRun, max_chars: usize) -> Markdown {
+    Markdown::block("console", &format!("$ {}\n{}", run.command, run.output.trim_end()), max_chars)
+}
+
+/// The first few of a list that may be long.
+pub fn some_of(names: &[String]) -> String {
+    match names.split_at_checked(5) {
+        Some((first, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", first.join(", "), rest.len())
+        }
+        _ => names.join(", "),
+    }
+}

@@ -1,0 +1,91 @@
+//! The triage comment.
+
+use super::{Planner, bullets, console, exit_words, paragraphs};
+use crate::domain::{TestArtifact, TriageOutcome, TriagePass, TriageReport};
+use crate::guard::{Markdown, md};
+
+impl Planner<'_> {
+    pub(in crate::workflow) fn triage_comment(&self, pass: &TriagePass) -> Markdown {
+        let Some(report) = pass.progress.done() else { return Markdown::default() };
+        let result = &report.result;
+        let summary = Markdown::prose(&result.summary, 4000);
+        let tried_on = report
+            .base
+            .as_ref()
+            .map(|base| md!(" on {}", self.commit_link(base)))
+            .unwrap_or_default();
+        let parts = match (result.outcome, &report.matched) {
+            (TriageOutcome::Duplicate, Some(matched)) => {
+                return paragraphs([
+                    md!(
+                        "**Duplicate of #{}.** Please follow it there. If this is a different problem, a maintainer can reopen it with {}.",
+                        matched.number,
+                        self.command("triage")
+                    ),
+                    Markdown::prose(&matched.reason, 2000),
+                ]);
+            }
+            (TriageOutcome::NotReady, _) => vec![
+                md!(
+                    "**More information is needed.** Please edit the description above to add it; comments are not read."
+                ),
+                bullets(result.missing.iter().take(20).map(|missing| Markdown::line(missing, 500))),
+                summary,
+            ],
+            (TriageOutcome::NotReproducible, _) => vec![
+                md!(
+                    "**The bug did not show{}.** If a step is missing, please edit the description above to add it.",
+                    tried_on
+                ),
+                summary,
+            ],
+            (TriageOutcome::Ready, _) => vec![
+                self.ready_headline(report, tried_on),
+                summary,
+                report.test.as_ref().map(test_details).unwrap_or_default(),
+            ],
+            _ => vec![summary],
+        };
+        let mention = report.matched.as_ref().map(|matched| {
+            let reason = Markdown::line(&matched.reason, 500);
+            match matched.open {
+                true => md!("This may be related to #{}: {}", matched.number, reason),
+                false => md!("This may be a regression of #{}: {}", matched.number, reason),
+            }
+        });
+        paragraphs(parts.into_iter().chain(mention))
+    }
+
+    fn ready_headline(&self, report: &TriageReport, tried_on: Markdown) -> Markdown {
+        let next = if self.record.may_code && !report.result.feature && self.coding_hold().is_none()
+        {
+            md!("A fix is next.")
+        } else {
+            md!("A maintainer can start the work with {}.", self.command("code"))
+        };
+        match &report.test {
+            _ if report.result.feature => md!("**This feature request is clear.** {}", next),
+            Some(test) if !test.run.passed() => {
+                md!("**Reproduced{}, with a failing test.** {}", tried_on, next)
+            }
+            Some(_) => md!(
+                "**Ready for coding, but the test written for it did not fail{}.** {}",
+                tried_on,
+                next
+            ),
+            None => md!("**Ready for coding, without a failing test.** {}", next),
+        }
+    }
+}
+
+fn test_details(test: &TestArtifact) -> Markdown {
+    let patch = if test.patch.is_empty() {
+        Markdown::default()
+    } else {
+        Markdown::block("diff", &test.patch, 30_000)
+    };
+    Markdown::details(
+        md!("The test, which {} when fullsend runs it", exit_words(&test.run)),
+        paragraphs([patch, console(&test.run, 8000)]),
+    )
+}
