@@ -25,6 +25,7 @@ const STORAGE_HOSTS: [&str; 3] = [
 
 #[derive(Serialize, Deserialize)]
 struct Rendered {
+    body: Option<String>,
     body_html: Option<String>,
 }
 
@@ -34,8 +35,12 @@ struct Hosts {
 }
 
 impl Hosts {
-    fn is_among(&self, url: &Url, names: &[&str]) -> bool {
+    fn is_github_com(&self) -> bool {
         self.web.host_str() == Some("github.com")
+    }
+
+    fn is_among(&self, url: &Url, names: &[&str]) -> bool {
+        self.is_github_com()
             && (url.scheme(), url.port()) == ("https", None)
             && url.host_str().is_some_and(|host| names.contains(&host))
     }
@@ -55,6 +60,17 @@ impl Hosts {
                 | [_, _, "assets" | "files", _, _]
         );
         self.is_among(url, &IMAGE_HOSTS) || (upload_path && url.origin() == self.web.origin())
+    }
+
+    /// A signed address repeats the link, or has the upload's UUID in a longer file name. Only
+    /// GitHub may have chosen that name, or an edit of the `typed` text could swap the file.
+    fn is_signed_form(&self, signed: &Url, link: &Url, typed: &str) -> bool {
+        let id = last_segment(link);
+        let is_uuid = id.len() == 36 && id.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+        let named_by_github = self.is_among(signed, &IMAGE_HOSTS)
+            || (!self.is_github_com() && !typed.contains(signed.path()));
+        (signed.origin(), signed.path()) == (link.origin(), link.path())
+            || (is_uuid && named_by_github && last_segment(signed).contains(id))
     }
 }
 
@@ -77,13 +93,14 @@ impl RepoApi {
         let rendered: Rendered =
             self.read(Target::Within(&format!("/issues/{number}")), call).await?;
         let html = rendered.body_html.unwrap_or_default().replace("&amp;", "&");
-        let signed: Vec<Url> =
-            links(&html).filter(|link| link.query().is_some() && hosts.may_contact(link)).collect();
+        let typed = rendered.body.unwrap_or_default();
+        let signed: Vec<Url> = links(&html).filter(|link| link.query().is_some()).collect();
 
         let (mut attachments, mut room) = (Vec::new(), MAX_BYTES_IN_ALL);
         for link in wanted {
             // Signed addresses come first, since a private upload is reached no other way.
-            let sources = signed.iter().filter(|signed| is_signed_form(signed, &link)).take(1);
+            let sources =
+                signed.iter().filter(|signed| hosts.is_signed_form(signed, &link, &typed)).take(1);
             for source in sources.chain([&link]) {
                 if let Some(attachment) = self.fetch(&hosts, source, file_name(&link), room).await?
                 {
@@ -130,13 +147,6 @@ fn links(text: &str) -> impl Iterator<Item = Url> {
 
 fn last_segment(url: &Url) -> &str {
     url.path().rsplit('/').next().unwrap_or_default()
-}
-
-/// A signed address repeats the path, or has the upload's UUID in a longer file name.
-fn is_signed_form(signed: &Url, link: &Url) -> bool {
-    let id = last_segment(link);
-    let is_uuid = id.len() == 36 && id.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
-    signed.path() == link.path() || (is_uuid && last_segment(signed).contains(id))
 }
 
 /// The uploader chose the name, so it is cut down to something safe to show or to save under.

@@ -1,7 +1,7 @@
 //! A token, or a GitHub App that trades its key for a short-lived token per repository.
 
-use super::transport::Call;
-use super::{Error, RepoApi, Result, lock};
+use super::transport::{Call, Reply};
+use super::{Error, GitHub, RepoApi, Result, lock};
 use crate::domain::Timestamp;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
@@ -18,6 +18,8 @@ use std::collections::HashMap;
 
 /// A token that is handed to git must outlast a long fetch.
 const REFRESH_MARGIN: SignedDuration = SignedDuration::from_mins(10);
+/// A signature bears twice this much drift of the clock.
+const JWT_DRIFT: SignedDuration = SignedDuration::from_secs(30);
 
 #[derive(Debug, Clone)]
 pub enum Credentials {
@@ -65,7 +67,7 @@ pub(super) struct App {
 }
 
 impl App {
-    pub fn jwt(&self, now: Timestamp) -> Result<SecretString> {
+    fn jwt(&self, now: Timestamp) -> Result<SecretString> {
         let encode = |part: serde_json::Value| BASE64_URL_SAFE_NO_PAD.encode(part.to_string());
         let now = now.as_second();
         // GitHub allows ten minutes. Both ends leave a minute for drift.
@@ -75,6 +77,19 @@ impl App {
             .and_then(|mut signer| signer.sign_oneshot_to_vec(text.as_bytes()))
             .map_err(bad_key)?;
         Ok(format!("{text}.{}", BASE64_URL_SAFE_NO_PAD.encode(signature)).into())
+    }
+}
+
+impl GitHub {
+    pub(super) async fn read_as_app(&self, app: &App, url: &str) -> Result<Reply> {
+        let signed_at = self.now();
+        match self.follow(url, &Call::get(), &app.jwt(signed_at)?).await {
+            // The clock was wrong, and the refusal's date has just corrected it.
+            Err(Error::Unauthorized) if self.now().duration_since(signed_at).abs() > JWT_DRIFT => {
+                self.follow(url, &Call::get(), &app.jwt(self.now())?).await
+            }
+            other => other,
+        }
     }
 }
 
@@ -115,9 +130,7 @@ impl RepoApi {
             permissions: HashMap<String, String>,
         }
 
-        let jwt = app.jwt(self.github.now())?;
-        let url = format!("{}/installation", self.base());
-        let found = self.github.follow(&url, &Call::get(), &jwt).await?;
+        let found = self.github.read_as_app(app, &format!("{}/installation", self.base())).await?;
         // After a rename, the address that answered has the id where the name was.
         let scope = match found.url.path().rsplit('/').collect::<Vec<_>>()[..] {
             [_, id, "repositories", ..] if let Ok(id) = id.parse::<u64>() => {
@@ -130,6 +143,7 @@ impl RepoApi {
         let url = self.github.url(&format!("/app/installations/{id}/access_tokens"));
         // This creates no content, so it does not queue behind the writes.
         let call = Call::with_body(Method::POST, scope);
+        let jwt = app.jwt(self.github.now())?;
         let issued: Issued = self.github.exchange(&url, &call, &jwt).await?.json()?;
         let writes =
             |area: &str| issued.permissions.get(area).is_some_and(|level| level == "write");

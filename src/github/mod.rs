@@ -1,8 +1,8 @@
 //! GitHub's REST API.
 //!
-//! Three promises hold for every call. A write is sent at most once, and never as anything else.
-//! The token goes to the API's origin only. A fact that could not be read is an error, never an
-//! empty answer.
+//! Three promises hold for every call. A write that may have landed is never sent again. The
+//! token goes to the API's origin only. A fact that could not be read is an error, never an empty
+//! answer.
 
 mod attachments;
 mod auth;

@@ -36,8 +36,7 @@ impl GitHub {
                 Ok(Account { login: reply.json::<User>()?.login, scopes })
             }
             Identity::App(app) => {
-                let reply =
-                    self.follow(&self.url("/app"), &Call::get(), &app.jwt(self.now())?).await?;
+                let reply = self.read_as_app(&app, &self.url("/app")).await?;
                 Ok(Account { login: format!("{}[bot]", reply.json::<App>()?.slug), scopes: None })
             }
         }

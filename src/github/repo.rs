@@ -113,37 +113,38 @@ impl RepoApi {
 
     /// Sends `call`. A 302 is the caller's to follow, since it leads out of the API.
     pub(super) async fn send(&self, target: Target<'_>, call: &Call) -> Result<Reply> {
+        match self.send_once(target, call).await {
+            // An App's token can be withdrawn early, or outlive a sleep. A 401 did nothing, so
+            // the call goes out with a new token.
+            Err(Error::Unauthorized) if self.state.installation.lock().await.take().is_some() => {
+                self.send_once(target, call).await
+            }
+            other => other,
+        }
+    }
+
+    async fn send_once(&self, target: Target<'_>, call: &Call) -> Result<Reply> {
         let token = self.git_token().await?;
-        let reply = async {
-            let path = match target {
-                Target::Within(path) => path,
-                Target::Link(url) => return self.github.follow(url, call, &token).await,
-            };
-            let base = self.base();
-            let reply = self.github.send(&format!("{base}{path}"), call, &token).await?;
-            if !has_moved(&reply) {
-                return Ok(reply);
-            }
-            // The redirect itself is never followed: for a transferred issue it would lead a
-            // write into another repository. Ask instead whether this repository has moved.
-            let home = self.github.follow(&base, &Call::get(), &token).await?;
-            if home.url.as_str() == base {
-                return Err(Error::Gone);
-            }
-            let name = home.json::<wire::Repository>()?.name();
-            {
-                let mut place = lock(&self.state.place);
-                place.base = home.url.to_string();
-                place.name = name.unwrap_or_else(|| place.name.clone());
-            }
-            let reply = self.github.send(&format!("{}{path}", home.url), call, &token).await?;
-            if has_moved(&reply) { Err(Error::Gone) } else { Ok(reply) }
+        let path = match target {
+            Target::Within(path) => path,
+            Target::Link(url) => return self.github.follow(url, call, &token).await,
+        };
+        let base = self.base();
+        let reply = self.github.send(&format!("{base}{path}"), call, &token).await?;
+        if !has_moved(&reply) {
+            return Ok(reply);
         }
-        .await;
-        if matches!(reply, Err(Error::Unauthorized)) {
-            *self.state.installation.lock().await = None;
+        // The redirect itself is never followed: for a transferred issue it would lead a write
+        // into another repository. Ask instead whether this repository has moved.
+        let home = self.github.follow(&base, &Call::get(), &token).await?;
+        if home.url.as_str() == base {
+            return Err(Error::Gone);
         }
-        reply
+        let found: wire::Repository = home.json()?;
+        let name = found.name().unwrap_or_else(|| self.name());
+        *lock(&self.state.place) = Place { base: home.url.to_string(), name, id: Some(found.id) };
+        let reply = self.github.send(&format!("{}{path}", home.url), call, &token).await?;
+        if has_moved(&reply) { Err(Error::Gone) } else { Ok(reply) }
     }
 
     pub(super) async fn write(

@@ -3,7 +3,6 @@
 
 use super::{BranchMove, Repo};
 use crate::demo::github::message::Outcome;
-use crate::demo::github::server::lock;
 use crate::domain::Sha;
 use git2::build::TreeUpdateBuilder;
 use git2::{Commit, FileMode, Oid, Signature, Time};
@@ -83,7 +82,7 @@ impl Repo {
         let head = Sha(to.to_string());
         let moved =
             BranchMove { repo: self.id, by: by.into(), branch: branch.into(), head: head.clone() };
-        lock(&self.site.moves).push(moved);
+        self.site.note_move(moved);
         Ok(head)
     }
 

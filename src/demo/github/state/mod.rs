@@ -22,6 +22,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
+use std::thread::{self, ThreadId};
 
 pub struct World {
     dir: PathBuf,
@@ -80,7 +81,7 @@ pub struct Site {
     pub web: String,
     seconds_ahead: AtomicI64,
     ids_given: AtomicU64,
-    moves: Mutex<Vec<BranchMove>>,
+    moves: Mutex<HashMap<ThreadId, Vec<BranchMove>>>,
 }
 
 /// A push that its repository's hook has yet to hear of.
@@ -107,8 +108,13 @@ impl Site {
         5_000_000_000 + self.ids_given.fetch_add(1, Ordering::Relaxed)
     }
 
+    fn note_move(&self, moved: BranchMove) {
+        lock(&self.moves).entry(thread::current().id()).or_default().push(moved);
+    }
+
+    /// Only this thread's, so that a hook has finished by the time its own push returns.
     pub fn take_moves(&self) -> Vec<BranchMove> {
-        std::mem::take(&mut lock(&self.moves))
+        lock(&self.moves).remove(&thread::current().id()).unwrap_or_default()
     }
 }
 
