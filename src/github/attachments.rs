@@ -76,7 +76,8 @@ impl Hosts {
 
 impl RepoApi {
     /// The uploads that `granted_body` links to. The present text adds none, as it may
-    /// have been edited since. One that is gone or too large is left out.
+    /// have been edited since. One that is gone or too large is left out, as is a private one
+    /// for which GitHub offers no signed address.
     pub async fn attachments(&self, number: Number, granted_body: &str) -> Result<Vec<Attachment>> {
         let hosts = Hosts { web: self.github.web_url() };
         let mut wanted: Vec<Url> = Vec::new();

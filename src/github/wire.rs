@@ -232,6 +232,8 @@ pub struct Pull {
 
 impl Pull {
     pub fn into_fact(self, home: &RepoName) -> domain::Pull {
+        let head_name = self.head.repo.as_ref().and_then(|head| head.full_name.as_deref());
+        let head_owner = head_name.and_then(|name| Some(name.split_once('/')?.0.to_owned()));
         let from_home = self.head.repo.is_some_and(|head| {
             match (head.id, self.base.repo.and_then(|base| base.id)) {
                 (Some(head), Some(base)) => head == base,
@@ -253,6 +255,7 @@ impl Pull {
             head: self.head.sha.unwrap_or_default(),
             head_branch: self.head.branch.unwrap_or_default(),
             from_fork: !from_home,
+            head_owner,
             base: self.base.sha.unwrap_or_default(),
             base_branch: self.base.branch.unwrap_or_default(),
             mergeable: self.mergeable,

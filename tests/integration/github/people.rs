@@ -92,7 +92,9 @@ async fn a_deleted_account_or_fork_is_nobody() {
     let head = site.repo.push("reporter", "reporter:fix", &[("a", "a")]);
     let number = site.repo.open_pull("ghost", "reporter:fix", "Fix", "");
     site.repo.comment("ghost", number, "/code");
-    assert!(site.api.pull(number).await.unwrap().from_fork);
+    let pull = site.api.pull(number).await.unwrap();
+    assert_eq!((pull.from_fork, pull.head_owner.as_deref()), (true, Some("reporter")));
+    assert_eq!(pull, site.repo.pull(number));
     site.repo.delete_fork("reporter");
 
     let pull = site.api.pull(number).await.unwrap();
@@ -100,6 +102,7 @@ async fn a_deleted_account_or_fork_is_nobody() {
         (pull.author, pull.from_fork, pull.head, pull.head_branch),
         (None, true, head, "fix".into())
     );
+    assert_eq!(pull.head_owner, None);
     assert_eq!(site.api.issue(number).await.unwrap().author, None);
     assert_eq!(site.api.comments(number).await.unwrap()[0].author, None);
     assert_eq!(site.api.pulls_from_branch("fix").await, Ok(Vec::new()));

@@ -101,7 +101,9 @@ impl PracticeRepo {
 
     /// In every state, oldest first, and without `mergeable`.
     pub fn pulls(&self) -> Vec<Pull> {
-        self.look(|repo| Ok(repo.pulls().filter_map(|(item, _)| item.as_pull()).collect()))
+        self.look(|repo| {
+            Ok(repo.pulls().filter_map(|(item, _)| item.as_pull(repo.owner())).collect())
+        })
     }
 
     /// Whether it was merged only because an administrator may pass branch protection.

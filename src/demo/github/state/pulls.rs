@@ -31,8 +31,9 @@ pub struct PullState {
 
 impl Item {
     /// As a list shows it: without `mergeable`.
-    pub fn as_pull(&self) -> Option<Pull> {
+    pub fn as_pull(&self, home_owner: &str) -> Option<Pull> {
         let (issue, pull) = (&self.issue, self.pull.as_ref()?);
+        let (owner, branch) = pull.source.split_once(':').unwrap_or((home_owner, &pull.source));
         Some(Pull {
             number: issue.number,
             title: issue.title.clone(),
@@ -42,7 +43,8 @@ impl Item {
             draft: pull.draft,
             merged: pull.merged.clone(),
             head: Sha(pull.head.to_string()),
-            head_branch: pull.source.rsplit(':').next()?.into(),
+            head_branch: branch.into(),
+            head_owner: (!pull.fork_deleted).then(|| owner.into()),
             from_fork: pull.source.contains(':'),
             base: Sha(pull.base.to_string()),
             base_branch: pull.base_branch.clone(),
@@ -68,7 +70,7 @@ impl Repo {
 
     /// As asking for this one pull request shows it.
     pub fn pull_in_full(&mut self, number: Number) -> Outcome<Pull> {
-        let mut pull = self.item(number)?.as_pull().ok_or_else(Refusal::not_found)?;
+        let mut pull = self.item(number)?.as_pull(self.owner()).ok_or_else(Refusal::not_found)?;
         if pull.open {
             pull.mergeable = Some(self.mergeable(number)?);
             pull.held_by_rules =
