@@ -69,7 +69,7 @@ commands! {
         PageDown     "page-down"     "pagedown"         "down"         "A page down"
         PageUp       "page-up"       "pageup"           "up"           "A page up"
         Top          "top"           "g home"           "top"          "To the top"
-        Bottom       "bottom"        "G end"            "follow"       "To the end, and follow"
+        Bottom       "bottom"        "G end"            "follow"       "To the end"
         NextTab      "next-tab"      "tab right"        "next tab"     "Next tab or section"
         PreviousTab  "previous-tab"  "shift-tab left"   "last tab"     "Previous tab or section"
         Search       "search"        "/"                "search"       "Filter or search"

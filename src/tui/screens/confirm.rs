@@ -12,7 +12,8 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::widgets::{Block, BorderType, Widget};
 
-const WIDTH: u16 = 76;
+const WIDTHS: (u16, u16) = (76, 100);
+const DIFF_WIDTH: u16 = 124;
 const NOTE_ROWS: usize = 5;
 const MAX_LIST_ROWS: usize = 10;
 
@@ -44,9 +45,12 @@ fn wording(command: Command) -> (&'static str, &'static str, &'static str) {
 pub fn draw(app: &mut App, canvas: &mut Canvas, area: Rect) {
     let (theme, Some(Overlay::Confirm(dialog))) = (canvas.theme, &app.overlay) else { return };
     let (question, consequence, verb) = wording(dialog.command);
-    let shows_subject = dialog.release.as_ref().is_some_and(|release| release.ask.is_some());
-    let width =
-        area.width.min(if shows_subject { 124 } else { WIDTH.max(area.width.min(140) * 2 / 3) });
+    let subject = dialog.release.as_ref().and_then(|it| Some(&it.ask.as_ref()?.subject));
+    let wanted = match subject {
+        Some(Subject::Diff { .. }) => DIFF_WIDTH,
+        _ => (area.width / 3 * 2).clamp(WIDTHS.0, WIDTHS.1),
+    };
+    let width = wanted.min(area.width);
     let mut page = canvas.page(width.saturating_sub(4));
     write_subject(&mut page, dialog, app.row());
     let obstacle = dialog.obstacle(app);
@@ -55,12 +59,21 @@ pub fn draw(app: &mut App, canvas: &mut Canvas, area: Rect) {
         None if dialog.command == Command::Allow => write_question(&mut page, dialog, app),
         None => page.say(consequence, theme.muted),
     }
-    let list = entries(dialog, app, canvas);
+    let list = entries(dialog, app, &page);
     let list_rows = if list.is_empty() { 0 } else { list.len().min(MAX_LIST_ROWS) + 1 };
     let note_rows = if dialog.command.takes_note() { NOTE_ROWS } else { 0 };
     let rows = page.lines.len() + list_rows + note_rows + 2;
-    let mut inside =
-        canvas.popup(area, width, if shows_subject { area.height } else { rows as u16 }, question);
+    let subject_rows = match subject {
+        Some(Subject::Text(words)) => {
+            let mut measure = canvas.page(width.saturating_sub(4));
+            measure.exact(&words.chars().take(area.area() as usize).collect::<String>());
+            measure.lines.len() + 1
+        }
+        Some(Subject::Diff { .. }) => area.height.into(),
+        None => 0,
+    };
+    let height = (rows + subject_rows).min(area.height.into()) as u16;
+    let mut inside = canvas.popup(area, width, height, question);
 
     let keys = take_bottom(&mut inside, 1);
     canvas.lines(take_top(&mut inside, page.lines.len()), page.lines);
@@ -126,14 +139,14 @@ fn write_question(page: &mut Page, dialog: &Dialog, app: &App) {
 }
 
 /// The findings to tick, or the hosts to choose from.
-fn entries(dialog: &Dialog, app: &App, canvas: &Canvas) -> Vec<Spans> {
-    let theme = canvas.theme;
+fn entries(dialog: &Dialog, app: &App, page: &Page) -> Vec<Spans> {
+    let theme = page.theme;
     let Some((round, draft)) = dialog.round(app).zip(app.drafts.get(&dialog.draft_key())) else {
         return dialog.hosts.iter().map(|host| vec![plain(text::reveal(host))]).collect();
     };
     let entry = |raised: &findings::Raised| {
         let tick = if draft.is_ticked(round, raised.id) { "[x] " } else { "[ ] " };
-        [vec![span(tick, theme.accent)], raised.gist(theme)].concat()
+        [vec![span(tick, theme.accent)], raised.gist(page)].concat()
     };
     findings::of(round).iter().map(entry).collect()
 }
@@ -162,7 +175,8 @@ fn draw_release(app: &mut App, canvas: &mut Canvas, mut area: Rect) -> bool {
     take_bottom(&mut area, 1);
     match &mut release.change.view.value {
         Some(view) if !area.is_empty() => {
-            let layout = Layout { preamble: words, round: None, side_by_side: false };
+            let layout =
+                Layout { preamble: words, round: None, side_by_side: false, lists_files: true };
             view.draw(canvas, area.outer(Margin::new(1, 0)), &layout);
             release.read |= view.scroll.is_at_end();
         }

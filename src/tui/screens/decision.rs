@@ -125,7 +125,7 @@ fn write_findings(page: &mut Page, round: &Round, expanded: bool) {
 pub fn write_worst_findings(page: &mut Page, round: &Round, room: usize) {
     page.blank();
     for raised in findings::of(round).iter().take(room.saturating_sub(page.lines.len() + 1)) {
-        page.line(raised.gist(page.theme));
+        page.line(raised.gist(page));
     }
 }
 
@@ -189,7 +189,7 @@ fn write_earlier(page: &mut Page, number: usize, round: &Round) {
     line.push(span(format!("  {} · {head} · {when}", tally(round)), theme.muted));
     page.line(line);
     page.indented(|page| {
-        findings::of(round).iter().for_each(|raised| page.line(raised.gist(theme)));
+        findings::of(round).iter().for_each(|raised| page.line(raised.gist(page)));
         write_decisions(page, round);
     });
 }

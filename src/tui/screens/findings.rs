@@ -2,8 +2,9 @@
 
 use crate::domain::{CommandRun, Finding, FindingId, Proof, Round, Seat};
 use crate::tui::Theme;
-use crate::tui::widgets::text::{Spans, gap, span};
+use crate::tui::widgets::text::{self, Spans, gap, span};
 use crate::tui::widgets::{Page, badges};
+use ratatui::text::Span;
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
@@ -52,22 +53,32 @@ impl<'a> Raised<'a> {
         }
     }
 
-    fn severity(&self, theme: &Theme, columns: usize) -> ratatui::text::Span<'static> {
+    fn severity(&self, theme: &Theme) -> Span<'static> {
         let severity = self.finding.severity;
-        span(format!("{:columns$}", severity.name()), badges::severity(severity, theme).bold())
+        span(format!("● {}", severity.name()), badges::severity(severity, theme).bold())
     }
 
     /// On one line.
-    pub fn gist(&self, theme: &Theme) -> Spans {
-        let place = span(format!("{}  ", self.place()), theme.muted);
-        vec![self.severity(theme, 9), place, crate::tui::widgets::text::plain(&self.finding.text)]
+    pub fn gist(&self, page: &Page) -> Spans {
+        let (theme, place) = (page.theme, self.place());
+        let name = place.rsplit('/').next().unwrap_or_default();
+        let mut line = text::cell(vec![self.severity(theme)], 11);
+        line.extend(text::fit(vec![span(name, theme.muted)], page.width / 4));
+        line.push(gap(2));
+        if self
+            .proof
+            .is_some_and(|proof| matches!(proof.head.exit, Some(1..)) && proof.base.passed())
+        {
+            line.push(span("proved   ", theme.warning));
+        }
+        [line, page.gist(&self.finding.text)].concat()
     }
 
     pub fn write(&self, page: &mut Page, expanded: bool) {
         let theme = page.theme;
         let who = format!("  {} · {}", self.seat.lens.name(), self.seat.agent);
+        page.line(vec![self.severity(theme), span(who, theme.muted)]);
         page.barred(badges::severity(self.finding.severity, theme), |page| {
-            page.line(vec![self.severity(theme, 0), span(who, theme.muted)]);
             page.markdown(&self.finding.text);
             match (self.proof, &self.finding.proof) {
                 (Some(proof), _) => write_proof(page, proof, expanded),

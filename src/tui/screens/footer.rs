@@ -3,7 +3,7 @@
 use super::{padded, standing, take_bottom};
 use crate::tui::App;
 use crate::tui::keymap::Command;
-use crate::tui::state::{Notice, Screen};
+use crate::tui::state::{Notice, Overlay, Screen};
 use crate::tui::widgets::text::{plain, span};
 use crate::tui::widgets::{Canvas, Hint};
 use ratatui::layout::Rect;
@@ -20,6 +20,8 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: &mut Rect) {
         let prompt = vec![span("/", theme.accent.bold()), plain(search), span("▏", theme.accent)];
         let advice = [canvas.hint("  enter", "keep"), canvas.hint("esc", "clear")].concat();
         canvas.put(row, [prompt, advice].concat());
+    } else if let Some(Overlay::Help(_)) = app.overlay {
+        canvas.hints(row, &[(Command::Down, "scroll"), (Command::Back, "close")]);
     } else if app.overlay.is_none() {
         if !search.is_empty() {
             canvas.button(
@@ -55,9 +57,10 @@ fn hints(app: &App, is_searching: bool) -> Vec<Hint> {
     let plainly = |commands: &[Command]| commands.iter().map(|it| it.hint()).collect::<Vec<_>>();
     let actions = app.row().filter(|_| !app.options.read_only).map(standing::actions);
     let actions = actions.unwrap_or_default();
+    let focus = app.focus.as_ref();
     let pause = (C::Pause, if app.health.paused { "resume" } else { "pause" });
     let mut hints = match app.screen {
-        Screen::Inbox if app.focus.is_none() => vec![C::Stats.hint(), pause],
+        Screen::Inbox if focus.is_none() => vec![C::Stats.hint(), pause],
         Screen::Inbox => {
             let mut hints = plainly(&[C::Open, C::Diff, C::Runs, C::Item, C::Stats]);
             hints.insert(if app.health.paused { 0 } else { hints.len() }, pause);
@@ -67,16 +70,16 @@ fn hints(app: &App, is_searching: bool) -> Vec<Hint> {
         Screen::Decision => {
             [actions, plainly(&[C::Diff, C::Back, C::NextMark, C::Toggle, C::Browse])].concat()
         }
-        Screen::Diff => {
-            let reading = plainly(&[C::NextMark, C::NextPart, C::NextFile]);
-            [reading, plainly(&[C::SideBySide, C::SinceRound]), actions, plainly(&[C::Back])]
-                .concat()
+        Screen::Diff if focus.is_some_and(|focus| focus.change.is_some()) => {
+            let jumps = plainly(&[C::NextMark, C::NextPart, C::NextFile]);
+            [jumps, plainly(&[C::SideBySide, C::SinceRound, C::Back]), actions].concat()
         }
-        Screen::Runs => {
+        Screen::Runs if focus.is_some_and(|focus| focus.transcript.is_some()) => {
             let reading = plainly(&[C::Search, C::Toggle, C::Bottom, C::Stop, C::Back]);
             [vec![(C::NextPart, "next run")], reading].concat()
         }
         Screen::Item => [actions, plainly(&[C::Back, C::Search, C::Browse, C::Copy])].concat(),
+        Screen::Diff | Screen::Runs => [actions, plainly(&[C::Back])].concat(),
         Screen::Stats => plainly(&[C::Back]),
     };
     if is_searching {

@@ -2,13 +2,15 @@
 
 use super::{padded, take_top};
 use crate::tui::App;
-use crate::tui::state::{Link, Screen, Section, TABS};
+use crate::tui::state::{Link, Screen, TABS};
 use crate::tui::widgets::text::{self, Spans, gap, plain, span};
 use crate::tui::widgets::{Canvas, badges};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 const MAX_PROBLEM_LINES: usize = 3;
+/// From this height on, a row can be spared for air.
+const TALL: u16 = 28;
 
 pub fn draw(app: &App, canvas: &mut Canvas, area: &mut Rect) {
     let theme = canvas.theme;
@@ -25,13 +27,19 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: &mut Rect) {
     {
         figures.remove(0);
     }
-    canvas.fill(bar, theme.bar);
-    canvas.put(padded(bar), text::spread(left, figures.join(&divider), columns));
-
+    let figures = figures.join(&divider);
     let mut page = canvas.page(padded(bar).width);
     if let Some(banner) = &app.options.banner {
-        page.wrapped(&[span(banner, theme.info.italic())]);
+        let banner = span(banner, theme.info.italic());
+        if text::width(&left) + banner.width() + text::width(&figures) + 8 <= columns {
+            left.extend([gap(4), banner]);
+        } else {
+            page.wrapped(&[banner]);
+        }
     }
+    canvas.fill(bar, theme.bar);
+    canvas.put(padded(bar), text::spread(left, figures, columns));
+
     let banner_lines = page.lines.len();
     let problems = problems(app);
     if let Some(first) = problems.first() {
@@ -40,7 +48,8 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: &mut Rect) {
         page.hanging(vec![span(format!("! {more}"), theme.bad)], |page| page.say(first, theme.bad));
     }
     page.lines.truncate(banner_lines + MAX_PROBLEM_LINES);
-    canvas.lines(padded(take_top(area, page.lines.len())), page.lines);
+    let rows = page.lines.len() + usize::from(area.height >= TALL);
+    canvas.lines(padded(take_top(area, rows)), page.lines);
 }
 
 fn health(app: &App, canvas: &Canvas) -> ratatui::text::Span<'static> {
@@ -69,7 +78,7 @@ fn figures(app: &App, canvas: &Canvas) -> Vec<Spans> {
     }
     let level = |is_low: bool| if is_low { theme.warning.bold() } else { Style::new() };
     let mut figures = vec![vec![span(format!("@{}", health.account), theme.muted)]];
-    let waiting = app.inbox.count(Section::NeedsYou);
+    let waiting = app.inbox.waiting;
     if app.screen != Screen::Inbox && waiting > 0 {
         figures.push(vec![plain(waiting.to_string()), span(" waiting", theme.muted)]);
     }

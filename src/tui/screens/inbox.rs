@@ -4,15 +4,16 @@ use super::{preview, take_left, take_top};
 use crate::domain::Row;
 use crate::tui::App;
 use crate::tui::keymap::Command;
-use crate::tui::state::{Link, Section, Slot};
+use crate::tui::state::{Inbox, Link, Section, Slot};
 use crate::tui::widgets::text::{self, Spans, gap, plain, span};
 use crate::tui::widgets::{Canvas, badges};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
+use std::collections::HashSet;
 
 /// From this width on, the preview is beside the list.
 const WIDE: u16 = 180;
-const STATE_COLUMNS: usize = 12;
+const STATE_COLUMNS: usize = 13;
 const MAX_VOTES: usize = 5;
 const FIGURES: &str = " stage votes ci age    cost";
 
@@ -26,8 +27,11 @@ pub fn draw(app: &mut App, canvas: &mut Canvas, mut area: Rect) {
         take_left(canvas, &mut area, width)
     } else {
         let height = usize::from(area.height);
-        let most = height - (height * 2 / 5).max(10).min(height / 2);
-        take_top(&mut area, most.min(app.inbox.slots.len() + 1))
+        let most = height - (height * 2 / 5).max(9).min(height / 2);
+        let needed = app.inbox.slots.len() + gaps(&app.inbox, most).unwrap_or_default();
+        let list = take_top(&mut area, most.min(needed + 1) - 1);
+        take_top(&mut area, 1);
+        list
     };
     preview::draw(app, canvas, area);
 
@@ -37,7 +41,10 @@ pub fn draw(app: &mut App, canvas: &mut Canvas, mut area: Rect) {
     let names = Names::of(app, list.width);
     let inbox = &app.inbox;
     let columns = usize::from(list.width.saturating_sub(2));
-    for (line, slot) in list.rows().zip(inbox.scroll.visible()) {
+    let (mut rest, is_airy) = (list, gaps(inbox, usize::from(list.height) + 1).is_some());
+    for slot in inbox.scroll.visible() {
+        take_top(&mut rest, usize::from(is_airy && slot > 0 && inbox.row_at(slot).is_none()));
+        let line = take_top(&mut rest, 1);
         if let Slot::Heading(section, count) = inbox.slots[slot] {
             canvas.put(line, heading(canvas, section, count, slot == 0, columns));
         } else if let Some(row) = inbox.row_at(slot) {
@@ -46,6 +53,12 @@ pub fn draw(app: &mut App, canvas: &mut Canvas, mut area: Rect) {
         }
     }
     canvas.scrollbar(list, &inbox.scroll);
+}
+
+/// How many blank rows go between the sections, if the list then still has fewer than `rows`.
+fn gaps(inbox: &Inbox, rows: usize) -> Option<usize> {
+    let headings = inbox.slots.iter().take(rows).filter(|slot| matches!(slot, Slot::Heading(..)));
+    Some(headings.skip(1).count()).filter(|gaps| inbox.slots.len() + gaps < rows)
 }
 
 /// How items are named: with as much of the repository as it takes to tell them apart.
@@ -57,9 +70,9 @@ struct Names {
 
 impl Names {
     fn of(app: &App, width: u16) -> Self {
-        let bare = |at: usize| app.repos[at].name.as_str().rsplit('/').next();
-        let all = || 0..app.repos.len();
-        let with_owner = all().any(|at| (0..at).any(|earlier| bare(earlier) == bare(at)));
+        let mut seen = HashSet::new();
+        let with_owner =
+            !app.repos.iter().all(|repo| seen.insert(repo.name.as_str().rsplit('/').next()));
         let mut names = Self { with_repo: app.repos.len() != 1, with_owner, columns: usize::MAX };
         let shown = app.inbox.scroll.visible().filter_map(|slot| app.inbox.row_at(slot));
         let widest = shown.map(|row| text::width(&names.name(row, Style::new()))).max();
@@ -143,7 +156,9 @@ fn emptiness(app: &App, canvas: &Canvas) -> (&'static str, String) {
     };
     match &app.link {
         Link::Connecting => ("", "Connecting to the daemon…".into()),
-        Link::Down(cause) => ("No daemon", format!("{cause}\nThe dashboard connects by itself.")),
+        Link::Down(cause) => {
+            ("Waiting for a daemon", format!("{cause}\nThe dashboard connects by itself."))
+        }
         Link::Up if !app.inbox.filter.is_empty() => {
             ("Nothing matches", format!("{} clears the filter.", canvas.keys.key(Command::Back)))
         }

@@ -33,7 +33,8 @@ impl App {
         let canvas =
             &mut Canvas { buffer, theme: &theme, keys: &keys, now, query: &query, targets: vec![] };
         canvas.fill(area, theme.text);
-        if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
+        self.is_cramped = area.width < SMALLEST.0 || area.height < SMALLEST.1;
+        if self.is_cramped {
             canvas.message(area, "Too small", "Make the window at least 40 by 12.");
         } else {
             header::draw(self, canvas, &mut area);

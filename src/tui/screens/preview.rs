@@ -32,6 +32,8 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     if let Some(detail) = detail {
         standing::write_trouble(&mut page, detail, false);
     }
+    // However long the reason, every verdict has its line.
+    page.lines.truncate(room.saturating_sub(row.status.votes.len()).max(2));
     if page.lines.len() + row.status.votes.len() < room {
         page.blank();
     }
@@ -75,9 +77,10 @@ fn verdicts(page: &mut Page, row: &Row, detail: Option<&Detail>, room: usize) {
             _ => "",
         };
         let mut line = text::cell(vec![badges::vote(*vote, page.theme).full()], 19);
-        line.extend([span(format!("{:13}", lens.name()), page.theme.muted), text::plain(words)]);
-        page.line(line);
+        line.push(span(format!("{:13}", lens.name()), page.theme.muted));
+        page.line([line, page.gist(words)].concat());
     }
+    round.into_iter().for_each(|round| decision::write_worst_findings(page, round, room));
 }
 
 fn subject(page: &mut Page, detail: &Detail) {

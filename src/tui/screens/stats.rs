@@ -11,6 +11,7 @@ use ratatui::style::Style;
 
 const CHART_ROWS: usize = 6;
 const AXIS_COLUMNS: usize = 9;
+const MIN_DAYS: usize = 14;
 const MAX_DAYS: usize = 30;
 const MAX_BARS: usize = 6;
 
@@ -68,14 +69,19 @@ fn write(page: &mut Page, stats: &Stats) {
 fn write_days(page: &mut Page, by_day: &[Spend]) {
     let Some(last) = by_day.last().and_then(|day| day.name.parse::<Date>().ok()) else { return };
     let (theme, room) = (page.theme, page.width.saturating_sub(AXIS_COLUMNS));
-    let step = (room / MAX_DAYS).clamp(2, 5);
+    let most_days = MAX_DAYS.min(room / 2);
     let earlier = std::iter::successors(Some(last), |day| day.yesterday().ok());
-    let mut days: Vec<String> =
-        earlier.take(MAX_DAYS.min(room / step)).map(|it| it.to_string()).collect();
+    let earlier = earlier.map(|day| day.to_string()).take(most_days).enumerate();
+    let is_shown = |(back, day): &(usize, String)| {
+        *back < MIN_DAYS || by_day.first().is_some_and(|first| first.name <= *day)
+    };
+    let mut days: Vec<String> = earlier.take_while(is_shown).map(|(_, day)| day).collect();
+    let step = (room / days.len().max(1)).clamp(2, 9);
     days.reverse();
     let spent = |day: &String| by_day.iter().rfind(|it| it.name == *day).map_or(0.0, |it| it.usd);
     let amounts: Vec<f64> = days.iter().map(spent).collect();
     let most = amounts.iter().copied().fold(0.0, f64::max);
+    page.blank();
     for row in (0..CHART_ROWS).rev() {
         let column = |usd: &f64| {
             let eighths = (usd / most * (CHART_ROWS * 8) as f64).ceil() as usize;

@@ -74,6 +74,10 @@ impl Focus {
         }
     }
 
+    pub fn reread_transcript(&mut self) {
+        self.transcript.iter_mut().for_each(|transcript| transcript.stale = true);
+    }
+
     /// The newest commit that an agent made, for an item that has no pull request yet.
     pub fn unpushed_commit(&self) -> Option<&Sha> {
         let mut attempts = self.detail.value.as_ref()?.attempts.iter().rev();

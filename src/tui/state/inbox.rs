@@ -61,11 +61,13 @@ pub struct Inbox {
     pub picked: bool,
     pub filter: String,
     pub scroll: Scroll,
+    /// How many items need a person, whatever the filter.
+    pub waiting: usize,
 }
 
 impl Inbox {
     pub fn find(&self, item: &ItemRef) -> Option<&Row> {
-        self.rows.iter().find(|row| is(row, item))
+        self.selected().into_iter().chain(&self.rows).find(|row| is(row, item))
     }
 
     pub fn row_at(&self, slot: usize) -> Option<&Row> {
@@ -77,10 +79,6 @@ impl Inbox {
 
     pub fn selected(&self) -> Option<&Row> {
         self.row_at(self.cursor)
-    }
-
-    pub fn count(&self, wanted: Section) -> usize {
-        self.rows.iter().filter(|row| Section::of(row) == wanted).count()
     }
 
     pub fn replace(&mut self, rows: Vec<Row>) {
@@ -103,14 +101,17 @@ impl Inbox {
     }
 
     pub fn set_filter(&mut self, filter: String) {
-        self.picked &= filter.is_empty();
         self.rearrange(|inbox| inbox.filter = filter);
+        if !self.filter.is_empty() {
+            self.select(0);
+        }
     }
 
     /// Makes a change, sorts again, and keeps the selection on its item.
     fn rearrange(&mut self, change: impl FnOnce(&mut Self)) {
         let selected = self.selected().map(Row::item);
         change(self);
+        self.waiting = self.rows.iter().filter(|row| Section::of(row) == Section::NeedsYou).count();
         let filter = self.filter.to_lowercase();
         let mut order: Vec<_> = (self.rows.iter().enumerate())
             .filter(|(_, row)| filter.is_empty() || passes(row, &filter))
@@ -129,7 +130,8 @@ impl Inbox {
     }
 
     fn slot_of(&self, item: &ItemRef) -> Option<usize> {
-        (0..self.slots.len()).find(|slot| self.row_at(*slot).is_some_and(|row| is(row, item)))
+        let mut slots = std::iter::once(self.cursor).chain(0..self.slots.len());
+        slots.find(|slot| self.row_at(*slot).is_some_and(|row| is(row, item)))
     }
 
     /// Steps over a heading.

@@ -44,6 +44,8 @@ pub struct App {
     pub(super) asked: Vec<Call>,
     /// What a click on the last frame means.
     pub(super) targets: Vec<(Rect, Target)>,
+    /// The last frame was too small to show anything.
+    pub(super) is_cramped: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -136,6 +138,7 @@ impl App {
             notice: None,
             asked: Vec::new(),
             targets: Vec::new(),
+            is_cramped: false,
         }
     }
 

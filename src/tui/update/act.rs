@@ -140,7 +140,8 @@ impl App {
     }
 
     fn confirm(&mut self) -> Option<Effect> {
-        let dialog = self.dialog().filter(|dialog| dialog.obstacle(self).is_none())?;
+        let dialog =
+            self.dialog().filter(|dialog| !self.is_cramped && dialog.obstacle(self).is_none())?;
         if dialog.command == Command::Allow && !dialog.release.as_ref()?.read {
             return self.on_dialog_command(Command::PageDown);
         }

@@ -95,14 +95,14 @@ impl App {
 
     pub(super) fn on_tick(&mut self) {
         if self.is_watching_a_run() {
-            self.refresh_focus();
+            self.focus.iter_mut().for_each(Focus::reread_transcript);
         }
     }
 
     pub(super) fn refresh_focus(&mut self) {
         if let Some(focus) = &mut self.focus {
             focus.detail.stale = true;
-            focus.transcript.iter_mut().for_each(|transcript| transcript.stale = true);
+            focus.reread_transcript();
         }
     }
 
@@ -166,7 +166,7 @@ fn receive_detail(focus: &mut Focus, result: Result<Reply, String>) {
     if result.as_ref().is_ok_and(|detail| focus.detail.value.as_ref() != Some(detail)) {
         focus.invalidate();
         // A run that has just ended wrote its last entries after the last look.
-        focus.transcript.iter_mut().for_each(|transcript| transcript.stale = true);
+        focus.reread_transcript();
     }
     focus.detail.receive(result);
 }

@@ -79,11 +79,14 @@ impl<'a> Canvas<'a> {
         selected: Option<usize>,
         entry: impl Fn(usize, usize) -> Spans,
     ) {
-        let (height, columns) = (usize::from(area.height), area.width.saturating_sub(2).into());
-        let centred = selected.unwrap_or_default().saturating_sub(height / 2);
-        for (row, index) in area.rows().zip(centred.min(count.saturating_sub(height))..count) {
+        let columns = area.width.saturating_sub(2).into();
+        let centred = selected.unwrap_or_default().saturating_sub(usize::from(area.height / 2));
+        let mut scroll = Scroll::at(centred);
+        scroll.resize(count, area.height);
+        for (row, index) in area.rows().zip(scroll.visible()) {
             self.entry(row, index, selected == Some(index), entry(index, columns));
         }
+        self.scrollbar(area, &scroll);
     }
 
     /// As many of `hints` as fit.
@@ -110,10 +113,12 @@ impl<'a> Canvas<'a> {
     /// Paints something clickable at the start of `row`, and leaves the rest in `row`.
     pub fn button(&mut self, row: &mut Rect, spans: Spans, command: Command) {
         let width = u16::try_from(text::width(&spans)).unwrap_or(u16::MAX);
-        let roomy = Rect { width, ..*row };
-        self.put(roomy, spans);
-        self.targets.push((roomy, Target::Command(command)));
         let used = width.min(row.width);
+        if !row.is_empty() {
+            let line = Line::from(text::fit(spans, width.into()));
+            self.buffer.set_line(row.x, row.y, &line, used);
+        }
+        self.targets.push((Rect { width: used, ..*row }, Target::Command(command)));
         *row = Rect { x: row.x + used, width: row.width - used, ..*row };
     }
 

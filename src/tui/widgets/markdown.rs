@@ -7,18 +7,35 @@ use ratatui::style::Style;
 
 /// Quotes and lists inside more than this are written flat, which bounds the recursion.
 const MAX_DEPTH: usize = 8;
+/// More than any line of a screen.
+const GIST_CHARACTERS: usize = 400;
 
 impl Page<'_> {
     pub fn markdown(&mut self, source: &str) {
         let options =
             Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+        // The parser would split an escape code, and leave its tail behind as text.
+        let source = text::safe(source);
         let mut reader = Reader {
-            events: Parser::new_ext(source, options),
+            events: Parser::new_ext(&source, options),
             inline: Vec::new(),
             styles: Vec::new(),
             links: Vec::new(),
         };
         reader.blocks(self, 0);
+    }
+
+    /// The start of `source`, as one line.
+    pub fn gist(&self, source: &str) -> Spans {
+        let start: String = source.chars().take(GIST_CHARACTERS).collect();
+        let mut page = Page::new(self.theme, self.keys, self.now, GIST_CHARACTERS);
+        page.markdown(&start);
+        for line in &mut page.lines {
+            if line.last().is_some_and(|last| !last.content.ends_with(' ')) {
+                line.push(text::gap(1));
+            }
+        }
+        page.lines.concat()
     }
 }
 

@@ -9,7 +9,7 @@ use ratatui::text::Span;
 
 /// Longer lines of prose are hard to read.
 const PROSE_COLUMNS: usize = 110;
-const COLUMN_GAP: usize = 2;
+const COLUMN_GAP: usize = 3;
 
 pub struct Page<'a> {
     pub theme: &'a Theme,

@@ -15,6 +15,8 @@ pub struct Layout<'a> {
     /// Its findings go under their lines.
     pub round: Option<&'a Round>,
     pub side_by_side: bool,
+    /// Several files are listed before the first one.
+    pub lists_files: bool,
 }
 
 /// As much of a line as fits on a row.
@@ -61,6 +63,13 @@ impl Rows {
         let digits = highest.unwrap_or_default().to_string().len().max(3);
         let mut rows = Self { digits, ..Self::default() };
         page.exact(layout.preamble);
+        if layout.lists_files && diff.files.len() > 1 {
+            page.blank();
+            for file in &diff.files {
+                let counts = text::cell(counts(file.added, file.removed, page.theme), 13);
+                page.line([counts, vec![text::plain(&file.path)]].concat());
+            }
+        }
         rows.take(&mut page);
         let mut raised = layout.round.map(findings::of).unwrap_or_default();
         let is_outside = |it: &mut Raised| !diff.files.iter().any(|file| file.path == it.spot().0);

@@ -49,7 +49,7 @@ pub fn draw(
     let list = has_list.then(|| take_left(canvas, &mut area, LIST_COLUMNS));
     let status = padded(take_top(&mut area, 1));
     let round = focus.detail.value.as_ref().and_then(|detail| round_on(detail, &change.head));
-    view.draw(canvas, area, &Layout { preamble: "", round, side_by_side });
+    view.draw(canvas, area, &Layout { preamble: "", round, side_by_side, lists_files: !has_list });
 
     let (files, present) = (&view.diff.files, view.file());
     let place = format!("file {} of {}  ", present + 1, files.len());

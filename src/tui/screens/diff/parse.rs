@@ -72,7 +72,14 @@ impl Diff {
                         file.path = path(name, "");
                         continue;
                     }
-                    (Kind::Remark, raw.trim_end_matches(" mode 100644"), None, None)
+                    (
+                        Kind::Remark,
+                        raw.strip_suffix(" mode 100644")
+                            .filter(|it| it.ends_with("file"))
+                            .unwrap_or(raw),
+                        None,
+                        None,
+                    )
                 }
             };
             file.added += usize::from(kind == Kind::Added);

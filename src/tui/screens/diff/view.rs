@@ -72,11 +72,9 @@ impl DiffView {
                 }
             }),
             C::NextFile | C::PreviousFile => {
-                self.show_file(if forward {
-                    self.file() + 1
-                } else {
-                    self.file().saturating_sub(1)
-                });
+                let passed =
+                    rows.files.partition_point(|row| *row < scroll.place() + usize::from(forward));
+                self.show_file(if forward { passed } else { passed.saturating_sub(1) });
                 true
             }
             _ => {
