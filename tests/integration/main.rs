@@ -25,3 +25,5 @@ mod runner;
 mod sandbox;
 
 mod scenarios;
+
+pub mod terminal;

@@ -1,1 +1,12 @@
-//! Tests of the dashboard.
+//! The dashboard and the socket client.
+
+mod client;
+mod decisions;
+mod harness;
+mod properties;
+mod reading;
+mod screens;
+mod server;
+mod settings;
+mod split;
+mod world;

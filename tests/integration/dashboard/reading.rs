@@ -1,0 +1,149 @@
+//! Moving, searching and fetching.
+
+use super::harness::Dashboard;
+use super::split::{entry, run};
+use super::world::*;
+use crossterm::event::MouseEventKind;
+use fullsend::domain::{Role, RunState, State, Step};
+use fullsend::protocol::Call;
+use fullsend::tui::{Effect, Event, Theme};
+
+fn note(text: impl Into<String>) -> fullsend::domain::Entry {
+    entry(Step::Note { text: text.into() })
+}
+
+#[test]
+fn the_most_urgent_item_is_selected_until_the_user_picks_one() {
+    let arrive = |number, title: &'static str| {
+        move |world: &mut World| {
+            world.items.push(bare_detail(&row(number, State::RequiresManualReview, title, "")));
+        }
+    };
+    let mut dashboard = Dashboard::busy();
+    dashboard.change(arrive(5, "Newer")).has_selected("Newer");
+    dashboard.press("j").change(arrive(1, "Newest")).has_selected("Discounts");
+}
+
+#[test]
+fn the_inbox_moves_by_item_section_and_end() {
+    let mut dashboard = Dashboard::busy();
+    dashboard.press("k").has_selected("Discounts").press("\t").has_selected("Export invoices");
+    dashboard.press("k").has_selected("Stock count").press("G").has_selected("gift cards");
+    dashboard.press("\t").has_selected("Discounts").press("\x04\x04g").has_selected("Discounts");
+}
+
+#[test]
+fn the_filter_takes_words_states_and_numbers() {
+    for (filter, title) in [("CSV export", "Export"), ("blocked", "Stock"), ("#13", "Discounts")] {
+        let mut dashboard = Dashboard::busy();
+        dashboard.press(&format!("G/{filter}\r")).has_selected(title).hides("gift cards");
+        dashboard.press("\x1b").shows("gift cards").has_selected(title);
+    }
+    Dashboard::busy().press("/qqq").shows("Nothing matches").press("\rda\r\x1b").shows("Discounts");
+}
+
+#[test]
+fn the_mouse_selects_opens_and_scrolls() {
+    let mut dashboard = Dashboard::busy();
+    dashboard.click("Empty cart").has_selected("Empty cart");
+    dashboard.mouse(MouseEventKind::ScrollUp, (0, 0)).has_selected("Discounts");
+    dashboard
+        .click("Discounts")
+        .shows("Verdicts")
+        .click("Runs")
+        .click("code-2")
+        .has_selected("code-2");
+    dashboard.click("Decision").click("r rework").click("[x] ● high").shows("[ ] ● high");
+}
+
+#[test]
+fn the_link_is_the_pull_request_except_on_the_item_screen() {
+    let page = |rest: &str| format!("https://github.example/acme/shop/{rest}");
+    let effects = [Effect::Browse(page("pull/13")), Effect::Copy(page("issues/12"))];
+    assert_eq!(Dashboard::busy().press("oiy").effects, effects);
+}
+
+#[test]
+fn the_diff_jumps_by_finding_hunk_file_and_match() {
+    let mut dashboard = Dashboard::busy();
+    dashboard
+        .resize(80, 14)
+        .press("d")
+        .hides("makes the total")
+        .press("n")
+        .shows("makes the total");
+    dashboard.press("]").shows("def describe").press("J").shows("file 2 of 2");
+    dashboard.press("K").shows("file 1 of 2").press("/== 849\r").shows("percent=15");
+    dashboard.press("/absent\r").shows("Nothing here matches");
+}
+
+#[test]
+fn the_diff_can_start_at_the_last_round() {
+    let mut dashboard = Dashboard::busy();
+    dashboard.press("dc").shows("only since a07d3f2");
+    let since = Call::Diff { item: item(SPLIT), head: sha(HEAD), since: Some(sha(EARLIER_HEAD)) };
+    assert_eq!(dashboard.world.calls.last(), Some(&since));
+    dashboard.press("c").shows("whole change");
+}
+
+#[test]
+fn code_that_looks_like_a_header_stays_code() {
+    let patch = "diff --git a/old name b/new name\nsimilarity index 90%\nrename from old name\n\
+                 rename to new name\n--- a/old name\n+++ b/new name\n@@ -7 +7 @@\n--- a/x\n+++ b/y\n\
+                 diff --git a/run b/run\nold mode 100644\nnew mode 100755\n";
+    let mut dashboard = Dashboard::of(World { patch: patch.into(), ..World::busy() });
+    dashboard.press("d").shows("new name  +1 -1").shows("7     - -- a/x").shows("7 + ++ b/y");
+    dashboard.shows("old mode 100644").shows("new mode 100755");
+}
+
+#[test]
+fn only_the_visible_part_of_a_diff_is_coloured() {
+    let lines = "+{\"key\": 1234}\n".repeat(20_000);
+    let patch = format!("diff --git a/a.json b/a.json\n@@ -0,0 +1,20000 @@\n{lines}");
+    let mut dashboard = Dashboard::of(World { patch, ..World::busy() });
+    let constant = Theme::built_in("dark").unwrap().constant.fg;
+    dashboard.colours = true;
+    assert_eq!(Some(dashboard.press("d").cell("1234").fg), constant);
+    dashboard.colours = false;
+    assert_ne!(Some(dashboard.press("G").cell("1234").fg), constant);
+}
+
+#[test]
+fn a_running_transcript_is_followed_until_the_reader_scrolls_away() {
+    let mut world = World::busy();
+    world.detail(SPLIT).runs.insert(0, run("live", Role::Code, RunState::Running));
+    let mut dashboard = Dashboard::of(world);
+    let idle = dashboard.app.tick();
+    assert!(dashboard.press("l").has_selected("live").app.tick() < idle);
+    dashboard.world.transcript.push(note("First news"));
+    dashboard.send(Event::Tick).shows("First news").press("g");
+    dashboard.world.transcript.push(note("Second news"));
+    dashboard.send(Event::Tick).hides("Second news").press("G").shows("Second news");
+}
+
+#[test]
+fn a_search_reaches_folded_and_unfetched_output() {
+    let mut world = World::busy();
+    world.transcript.extend((0..500).map(|number| note(format!("Step {number}."))));
+    let mut dashboard = Dashboard::of(world);
+    dashboard.press("l").hides("Rule 15.");
+    let is_read = |call: &&Call| matches!(call, Call::Transcript { .. });
+    assert_eq!(dashboard.world.calls.iter().filter(is_read).count(), 1);
+    dashboard.press("/rule 15\r").shows("Rule 15.").press("/step 444\r").shows("Step 444.");
+}
+
+#[test]
+fn a_huge_transcript_can_be_read_at_both_ends() {
+    let transcript = (0..17_000).map(|number| note(format!("Step {number}."))).collect();
+    let mut dashboard = Dashboard::of(World { transcript, ..World::busy() });
+    dashboard.press("lG").shows("Step 16999.").press("g").shows("Step 0.");
+}
+
+#[test]
+fn an_idle_dashboard_asks_nothing() {
+    for keys in ["", "\r", "d", "l", "i", "s"] {
+        let mut dashboard = Dashboard::busy();
+        let calls = dashboard.press(keys).world.calls.len();
+        assert_eq!(dashboard.send(Event::Tick).world.calls.len(), calls, "{keys:?}");
+    }
+}
