@@ -32,6 +32,8 @@ struct Writer {
     gap: usize,
     /// Whether the line has text, after which no block can open.
     in_line: bool,
+    /// Whether the last word is one that GitHub makes a link of.
+    in_url: bool,
     /// What each open quote or list item puts in front of its next line.
     prefixes: Vec<String>,
     /// The next number of each open list that is ordered.
@@ -165,8 +167,7 @@ impl Writer {
         let code = cleaned(code).replace('\n', " ");
         let span = if self.in_cell { escape::cell_span(&code) } else { escape::span(&code) };
         // A bare URL or another span would swallow the opening backtick.
-        let word = self.out.rsplit([' ', '\n']).next().unwrap_or_default().to_lowercase();
-        if self.in_line && (word.contains("://") || word.contains("www.") || word.ends_with('`')) {
+        if self.in_line && (self.in_url || self.out.ends_with('`')) {
             self.write(" ");
         }
         self.write(&span);
@@ -194,7 +195,7 @@ impl Writer {
 
     fn break_line(&mut self, gap: usize) {
         self.gap = self.gap.max(gap);
-        self.in_line = false;
+        (self.in_line, self.in_url) = (false, false);
     }
 
     fn pay_gap(&mut self) {
@@ -218,6 +219,9 @@ impl Writer {
             }
         }
         self.out.push_str(markdown);
+        let word = markdown.rsplit(' ').next().unwrap_or_default().to_ascii_lowercase();
+        self.in_url &= word.len() == markdown.len();
+        self.in_url |= word.contains("://") || word.contains("www.");
     }
 }
 

@@ -113,3 +113,11 @@ fn only_a_real_marker_at_the_end_is_found() {
         assert_eq!(Marker::find(&body), None, "{body}");
     }
 }
+
+#[test]
+fn the_largest_body_of_any_one_construct_fits_its_limit() {
+    for unit in ["`a`*", "<", "[", "> ", "- ", "/a\n", "&a"] {
+        let prose = Markdown::prose(&unit.repeat(65_536 / unit.len()), 60_000);
+        assert!(prose.as_str().chars().count() <= 60_000, "{unit}");
+    }
+}
