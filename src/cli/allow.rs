@@ -12,10 +12,7 @@ pub async fn run(context: &Context, item: ItemRef) -> Result<()> {
     let detail = detail(&mut client, item).await?;
     let item = detail.row.item();
     if let Some(ask) = &detail.ask {
-        match output::print(&question(&mut client, &item, ask).await?) {
-            Err(error) if !error.is::<output::Closed>() => return Err(error),
-            _ => {}
-        }
+        output::print_if_read(&question(&mut client, &item, ask).await?)?;
     }
     let action = Action::Allow { pin: detail.ask.map(|ask| ask.pin) };
     act::report(client.call(Call::Act { item, action }).await?)

@@ -21,8 +21,18 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Open the dashboard, and start a daemon if none runs
+    Tui {
+        #[command(flatten)]
+        watch: Watch,
+        /// Only look: no key acts, and no daemon is started
+        #[arg(long)]
+        read_only: bool,
+    },
     /// Write a commented configuration file
     Init(Watch),
+    /// Check the token, rights, rules, sandbox, agents and signing
+    Doctor(Watch),
     /// Run the daemon at every login
     #[command(subcommand)]
     Service(Service),

@@ -1,7 +1,8 @@
 //! What every command starts from: the folders, the configuration and the daemon.
 
-use crate::config::{Config, ConfigError, Paths, Secrets};
-use crate::domain::{Detail, ItemRef, RepoName};
+use crate::config::{AgentKind, AgentSettings, Config, ConfigError, Paths, Secrets};
+use crate::domain::{Detail, ItemRef, RepoName, Trouble, TroubleKind};
+use crate::github::{Account, Credentials, GitHub};
 use crate::protocol::{Call, Client, ClientError, Reply};
 use anyhow::{Result, anyhow};
 use std::path::{Path, PathBuf};
@@ -33,6 +34,20 @@ impl Context {
         }
         named.push(origin(&config)?);
         self.config(named)
+    }
+
+    pub async fn sign_in(&self, config: &Config) -> Result<(GitHub, Account), Trouble> {
+        let credentials = match &config.github.app {
+            Some(app) => Credentials::App { id: app.id, key_pem: app.private_key()? },
+            None => Credentials::Token(self.secrets.github_token(&config.github).await?),
+        };
+        let failed = |error| {
+            let problem = format!("Cannot sign in to {}.", config.github.host());
+            Trouble::new(TroubleKind::Key, problem, format!("The cause: {error}."))
+        };
+        let github = GitHub::new(&config.github, credentials).map_err(failed)?;
+        let account = github.account().await.map_err(failed)?;
+        Ok((github, account))
     }
 
     pub async fn connect(&self) -> Result<Client> {
@@ -69,6 +84,22 @@ pub fn origin(config: &Config) -> Result<RepoName, ConfigError> {
              GitHub Enterprise set `api_url` under [github]."
         ))
     })
+}
+
+pub fn describe_agent(agent: &AgentSettings) -> String {
+    let kind = match agent.kind {
+        AgentKind::Builtin => "the built-in agent".into(),
+        AgentKind::ClaudeCode => "Claude Code".into(),
+        AgentKind::Codex => "Codex".into(),
+        AgentKind::Command => {
+            format!("the command `{}`", agent.command.first().map_or("", String::as_str))
+        }
+    };
+    let model = agent
+        .model
+        .as_ref()
+        .map(|model| format!(", on {} ({})", model.name, model.provider.name()));
+    kind + &model.unwrap_or_default()
 }
 
 pub async fn detail(client: &mut Client, item: ItemRef) -> Result<Box<Detail>> {

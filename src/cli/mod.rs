@@ -5,6 +5,7 @@ mod allow;
 mod args;
 mod checkout;
 mod context;
+mod doctor;
 mod init;
 mod logs;
 mod manual;
@@ -15,6 +16,7 @@ mod shutdown;
 mod similar;
 mod stats;
 mod status;
+mod tui;
 
 use crate::config::ConfigError;
 use crate::domain::Action;
@@ -49,7 +51,9 @@ fn run(cli: Cli) -> Result<()> {
 async fn dispatch(context: &Context, command: Command) -> Result<()> {
     let request = async |item, action| act::run(context, Call::Act { item, action }).await;
     match command {
+        Command::Tui { watch, read_only } => tui::run(context, watch.repos, read_only).await,
         Command::Init(watch) => init::run(context, watch.repos),
+        Command::Doctor(watch) => doctor::run(context, watch.repos).await,
         Command::Service(command) => service::run(context, command),
         Command::Completions { shell } => manual::completions(shell),
         Command::Man => manual::page(),

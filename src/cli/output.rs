@@ -15,6 +15,11 @@ pub fn print(text: &str) -> Result<()> {
     write(terminal_text(text))
 }
 
+/// For a command that has more to do than to print.
+pub fn print_if_read(text: &str) -> Result<()> {
+    print(text).or_else(|error| if error.is::<Closed>() { Ok(()) } else { Err(error) })
+}
+
 /// To standard error.
 pub fn note(text: &str) {
     // There is nowhere left to report a failure of this.

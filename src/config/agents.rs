@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-pub(super) const DEFAULT_AGENT: &str = "main";
+const DEFAULT_AGENT: &str = "main";
 const DEFAULT_TIMEOUT: Duration = Duration::from_hours(1);
 
 impl Provider {

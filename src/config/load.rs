@@ -1,10 +1,10 @@
 //! Finds and reads the configuration file.
 
-use super::agents::{DEFAULT_AGENT, agents};
+use super::agents::agents;
 use super::table::{Checked, Table};
 use super::values::home_path;
 use super::{AgentSettings, Config, Paths, RepoSettings, Secrets, policy, sections};
-use crate::domain::{RepoName, Trouble};
+use crate::domain::{RepoName, Trouble, TroubleKind};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::io::{self, Read};
@@ -95,24 +95,25 @@ impl Config {
 
     /// Whether every agent in use has its model's key.
     pub fn check_keys(&self, secrets: &Secrets) -> Result<(), Trouble> {
-        for (name, agent) in self.agents_in_use() {
-            let Some(Err(mut trouble)) = agent.model.as_ref().map(|model| secrets.model_key(model))
-            else {
-                continue;
-            };
-            let no_keys = Secrets::default();
-            if name == DEFAULT_AGENT
-                && secrets.var("ANTHROPIC_API_KEY").is_none()
-                && agents(None, &no_keys).is_ok_and(|agents| agents.get(name) == Some(agent))
-            {
-                trouble.problem = "There is no model API key.".into();
-                trouble.remedy = "Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or configure another \
-                                  agent under [agents.main]. `fullsend demo` needs no key."
-                    .into();
-            }
-            return Err(trouble);
+        self.agents_in_use().into_keys().try_for_each(|name| self.check_key(name, secrets))
+    }
+
+    pub fn check_key(&self, agent_name: &str, secrets: &Secrets) -> Result<(), Trouble> {
+        let agent = self.agents.get(agent_name);
+        let Some(model) = agent.and_then(|agent| agent.model.as_ref()) else { return Ok(()) };
+        let any_key_serves =
+            ["ANTHROPIC_API_KEY", "OPENAI_API_KEY"].iter().all(|name| secrets.var(name).is_none())
+                && agents(None, secrets)
+                    .is_ok_and(|unconfigured| unconfigured.get(agent_name) == agent);
+        if any_key_serves {
+            return Err(Trouble::new(
+                TroubleKind::Key,
+                "There is no model API key.",
+                "Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or configure another agent under \
+                 [agents.main]. `fullsend demo` needs no key.",
+            ));
         }
-        Ok(())
+        secrets.model_key(model).map(drop)
     }
 
     fn from_toml(text: &str, named: &[RepoName], secrets: &Secrets) -> Checked<Self> {

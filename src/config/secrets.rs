@@ -1,6 +1,6 @@
 //! The GitHub token and model keys. They come from the environment, and stay in memory.
 
-use super::{GitHubSettings, ModelSettings};
+use super::{AppSettings, GitHubSettings, ModelSettings};
 use crate::domain::{Trouble, TroubleKind};
 use secrecy::{ExposeSecret, SecretString};
 use std::collections::BTreeMap;
@@ -92,6 +92,18 @@ impl Secrets {
 
 fn fits_a_header(value: &str) -> bool {
     !value.is_empty() && value.bytes().all(|byte| byte.is_ascii_graphic())
+}
+
+impl AppSettings {
+    pub fn private_key(&self) -> Result<SecretString, Trouble> {
+        std::fs::read_to_string(&self.private_key_path).map(SecretString::from).map_err(|error| {
+            Trouble::new(
+                TroubleKind::Key,
+                format!("Cannot read the App's key {}: {error}.", self.private_key_path.display()),
+                "Set `private_key_path` to the .pem file from the App's settings.",
+            )
+        })
+    }
 }
 
 impl GitHubSettings {

@@ -1,6 +1,8 @@
 //! Tests of the real binary's command line.
 
 mod acting;
+mod doctor;
+mod practice;
 mod reading;
 mod scripted;
 mod setup;

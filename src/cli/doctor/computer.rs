@@ -1,0 +1,127 @@
+//! The checks that need no network: folders, daemon, sandbox, agents and signing.
+
+use super::Report;
+use crate::cli::context::{Context, describe_agent};
+use crate::config::{AgentKind, AgentSettings, Config};
+use crate::protocol::{Call, Client, ClientError, Reply};
+use crate::sandbox::Sandboxes;
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+const DAEMON_ANSWER: Duration = Duration::from_secs(10);
+
+pub async fn check(context: &Context, config: &Config, report: &mut Report) {
+    if let Err(error) = crate::cli::tui::check_settings(context, config) {
+        report.fail(error.message, "Mend it under [dashboard].");
+    }
+    match context.paths.create() {
+        Ok(()) => {
+            daemon(context, report).await;
+            sandbox(context, config, report).await;
+        }
+        Err(error) => report.fail(error.to_string(), "Check HOME and the XDG_* variables."),
+    }
+    agents(context, config, report);
+    commits(report).await;
+}
+
+async fn daemon(context: &Context, report: &mut Report) {
+    let overview =
+        async { Client::connect(&context.paths.socket).await?.call(Call::Overview).await };
+    let logs = format!("Its log is in {}.", context.paths.log_dir.display());
+    match tokio::time::timeout(DAEMON_ANSWER, overview).await {
+        Ok(Ok(Reply::Overview(overview))) => {
+            report.ok(format!("The daemon is running, as process {}.", overview.daemon.pid));
+            let of_repos = overview
+                .repos
+                .into_iter()
+                .filter_map(|repo| Some(format!("{}: {}", repo.name, repo.problem?)));
+            for problem in overview.daemon.problems.into_iter().chain(of_repos) {
+                report.warn(problem, &logs);
+            }
+        }
+        Ok(Err(ClientError::NoDaemon)) => {
+            report.ok("No daemon is running. `fullsend tui` starts one.")
+        }
+        Ok(Err(ClientError::Unreachable { socket, cause })) => {
+            report.fail(format!("Cannot use {}: {cause}.", socket.display()), "Remove it.");
+        }
+        Ok(Err(error)) => report.fail(error.to_string(), logs),
+        _ => {
+            report.fail("The daemon does not answer.", format!("End it and start it again. {logs}"))
+        }
+    }
+}
+
+async fn sandbox(context: &Context, config: &Config, report: &mut Report) {
+    let sandboxes = Sandboxes::new(&config.sandbox, &context.paths.cache_dir);
+    let mut images: Vec<_> = config.repos.iter().map(|repo| repo.policy.image.as_deref()).collect();
+    if images.is_empty() {
+        images.push(None);
+    }
+    // Only whether there is an image decides the runtime.
+    images.sort();
+    images.dedup_by_key(|image| image.is_some());
+    let mut seen = BTreeSet::new();
+    for image in images {
+        let runtime = match sandboxes.probe(image).await {
+            Ok(runtime) if !seen.insert(runtime.name) => continue,
+            Ok(runtime) => runtime,
+            Err(trouble) => return report.trouble(trouble),
+        };
+        report.ok(format!("The sandbox is {} {}.", runtime.name, runtime.version));
+        if !runtime.overlay {
+            report.warn(
+                "Each run starts on a copy, which is slower than an overlay.",
+                "Overlays need Linux 5.11, with bubblewrap 0.11 or Podman.",
+            );
+        }
+        for gap in runtime.unenforced {
+            report.warn(
+                gap,
+                "For every limit, use runtime = \"podman\" as an ordinary user, with cgroup v2.",
+            );
+        }
+    }
+}
+
+fn agents(context: &Context, config: &Config, report: &mut Report) {
+    let all = || config.agents.iter().map(|(name, agent)| (name.as_str(), agent)).collect();
+    for (name, agent) in if config.repos.is_empty() { all() } else { config.agents_in_use() } {
+        if let Err(trouble) = config.check_key(name, &context.secrets) {
+            report.trouble(trouble);
+        } else if let Some(program) = missing_program(agent) {
+            report.fail(
+                format!("Agent {name} needs `{program}`, which is not installed."),
+                format!("Install it, or give its path as `command` under [agents.{name}]."),
+            );
+        } else {
+            report.ok(format!("Agent {name} is {}.", describe_agent(agent)));
+        }
+    }
+}
+
+/// A `command` agent's program may exist only inside the sandbox, so it is not looked for.
+fn missing_program(agent: &AgentSettings) -> Option<&str> {
+    let usual = match agent.kind {
+        AgentKind::ClaudeCode => "claude",
+        AgentKind::Codex => "codex",
+        AgentKind::Builtin | AgentKind::Command => return None,
+    };
+    let program = agent.command.first().map_or(usual, String::as_str);
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    (!std::env::split_paths(&path).any(|folder| folder.join(program).is_file())).then_some(program)
+}
+
+async fn commits(report: &mut Report) {
+    match crate::git::check_identity().await {
+        Ok(identity) => {
+            let author = identity.author.unwrap_or_else(|| "the GitHub account".into());
+            let signing = identity
+                .signing
+                .map_or("unsigned".into(), |format| format!("signed with {format}"));
+            report.ok(format!("Commits are by {author}, {signing}."));
+        }
+        Err(trouble) => report.trouble(trouble),
+    }
+}

@@ -1,0 +1,119 @@
+//! The token, its rights in each repository, and the rules that would block a merge.
+
+use super::Report;
+use crate::cli::context::Context;
+use crate::cli::output::name_of;
+use crate::config::{Config, RepoSettings};
+use crate::domain::{BranchRules, Repository, Rights};
+use crate::github::{Account, Error, GitHub, REVIEW_CONTEXT};
+use futures::future::join_all;
+
+pub async fn check(context: &Context, config: &Config, report: &mut Report) {
+    let (github, account) = match context.sign_in(config).await {
+        Ok(signed_in) => signed_in,
+        Err(trouble) => return report.trouble(trouble),
+    };
+    report.ok(format!("fullsend posts on {} as {}.", config.github.host(), account.login));
+    if lacks(&account, &["workflow"]) {
+        report.warn(
+            "The token lacks the `workflow` scope, so a change to .github/workflows cannot be pushed.",
+            "To allow that, run `gh auth refresh --scopes workflow`, or make a token that has it.",
+        );
+    }
+    for part in join_all(config.repos.iter().map(|repo| repository(&github, &account, repo))).await
+    {
+        report.unprinted += &part.unprinted;
+        report.failed |= part.failed;
+    }
+}
+
+/// Whether a classic token has none of these scopes. Other credentials show none.
+fn lacks(account: &Account, any_of: &[&str]) -> bool {
+    account
+        .scopes
+        .as_ref()
+        .is_some_and(|scopes| !scopes.iter().any(|scope| any_of.contains(&&**scope)))
+}
+
+async fn repository(github: &GitHub, account: &Account, settings: &RepoSettings) -> Report {
+    let (mut report, name, api) = (Report::default(), &settings.name, github.repo(&settings.name));
+    let repo = match api.repository().await {
+        Ok(repo) => repo,
+        Err(error) => {
+            report.fail(format!("{name} cannot be read."), format!("The answer: {error}."));
+            return report;
+        }
+    };
+    access(&mut report, account, &repo);
+    if repo.name != *name {
+        report.warn(format!("{name} is now {}.", repo.name), "Use the new name.");
+    }
+    match api.branch(&repo.default_branch).await {
+        Ok(branch) => merging(&mut report, account, settings, &repo, &branch.rules),
+        Err(Error::NotFound) => report.warn(format!("{name} is empty."), "Push a first commit."),
+        Err(error) => report
+            .warn(format!("The rules of {name} cannot be read."), format!("The answer: {error}.")),
+    }
+    report
+}
+
+fn access(report: &mut Report, account: &Account, repo: &Repository) {
+    let (name, login) = (&repo.name, &account.login);
+    if repo.archived {
+        report.fail(format!("{name} is archived."), "Unarchive it, or stop watching it.");
+    } else if lacks(account, if repo.private { &["repo"] } else { &["repo", "public_repo"] }) {
+        report.fail(
+            format!("The token lacks the `repo` scope, which writing to {name} needs."),
+            "Run `gh auth refresh --scopes repo`, or make a token that has it.",
+        );
+    } else if repo.rights < Rights::Write {
+        report.fail(
+            format!("{login} cannot write to {name}."),
+            "Ask for the write role. An App needs to write contents, issues, pull requests and commit statuses.",
+        );
+    } else {
+        report.ok(format!("{login} can write to {name}."));
+    }
+}
+
+fn merging(
+    report: &mut Report,
+    account: &Account,
+    settings: &RepoSettings,
+    repo: &Repository,
+    rules: &BranchRules,
+) {
+    let branch = format!("{} of {}", repo.default_branch, repo.name);
+    if rules.required_approvals > 0 {
+        report.warn(
+            format!(
+                "A merge into {branch} needs approval on GitHub ({}), and {} cannot approve its own pull requests.",
+                rules.required_approvals, account.login
+            ),
+            format!(
+                "Have someone else approve, post as a bot account or an App, or require the `{REVIEW_CONTEXT}` status instead."
+            ),
+        );
+    }
+    let mut methods = repo.merge_methods.clone();
+    methods.retain(|method| {
+        rules.merge_methods.as_ref().is_none_or(|allowed| allowed.contains(method))
+    });
+    let method = settings.policy.merge_method.or(methods.first().copied());
+    match method.filter(|method| methods.contains(method)) {
+        _ if rules.merge_queue => report.ok(format!("Merges into {branch} go through its queue.")),
+        Some(method) => report.ok(format!("The merge method for {branch} is {}.", name_of(method))),
+        None if repo.rights < Rights::Write => {}
+        None => report.warn(
+            format!(
+                "{branch} does not allow {}.",
+                method.map_or("any merge method".into(), name_of)
+            ),
+            "Change `merge_method`, or the repository's settings and rules.",
+        ),
+    }
+    if !rules.required_checks.is_empty() {
+        report
+            .ok(format!("A merge into {branch} waits for: {}.", rules.required_checks.join(", ")));
+    }
+}
