@@ -3,6 +3,10 @@
 mod dial;
 mod egress;
 mod hosts;
+mod model;
+mod model_request;
+mod model_stream;
 
 pub use egress::{Egress, OnRefused};
 pub use hosts::{HostRules, is_public, parse_host};
+pub use model::ModelGateway;

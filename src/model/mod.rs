@@ -1,1 +1,17 @@
-//! Model providers' APIs.
+//! Model providers: prices, metering, errors, and the client of the built-in agent.
+
+mod billing;
+mod catalog;
+mod client;
+mod dialect;
+mod endpoint;
+mod fault;
+mod message;
+mod warmth;
+
+pub use billing::{Billing, Tab};
+pub use catalog::{Profile, price_of};
+pub use client::{CallError, Model};
+pub use endpoint::Endpoint;
+pub use fault::{Fault, Patience};
+pub use message::{IMAGE_BYTES, Message, Reply, Request, Tool, ToolCall};

@@ -1,1 +1,13 @@
-//! Tests of the agents.
+//! The agents, in a real sandbox, against the scripted model.
+
+mod bench;
+mod builtin;
+mod clis;
+mod command;
+mod gateway;
+mod money;
+mod prompts;
+mod providers;
+mod resume;
+mod tokens;
+mod transcript;

@@ -1,0 +1,9 @@
+//! Agents that are programs inside the sandbox: Claude Code, Codex, or the user's own command.
+
+mod claude_code;
+mod codex;
+mod command;
+mod locate;
+mod program;
+
+pub use program::Program;

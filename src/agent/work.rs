@@ -1,0 +1,78 @@
+//! One task in one sandbox: its opening, its files, and its progress on disk.
+
+use super::checkpoint::{Checkpoint, SavedFile};
+use super::render::{self, Rendered, Room};
+use super::{Prompt, Transcript};
+use crate::domain::{Role, Step, Trouble};
+use crate::sandbox::Sandbox;
+use std::path::PathBuf;
+
+pub struct Work {
+    pub prompt: Prompt,
+    pub opening: Rendered,
+    pub progress: Checkpoint,
+    pub transcript: Transcript,
+    pub resume_file: PathBuf,
+}
+
+impl Work {
+    /// Lays the task's files out in the sandbox.
+    pub async fn begin(
+        sandbox: &mut Sandbox,
+        prompt: &Prompt,
+        room: Room,
+        transcript: Transcript,
+        resume_file: PathBuf,
+    ) -> Result<Self, Trouble> {
+        let opening = render::opening(prompt, room)?;
+        for (path, text) in &opening.files {
+            sandbox.write_file(path, text.as_bytes()).await?;
+        }
+        for (path, attachment) in &prompt.attachments {
+            sandbox.write_file(path, &attachment.bytes).await?;
+        }
+        let progress = Checkpoint::default();
+        Ok(Self { prompt: prompt.clone(), opening, progress, transcript, resume_file })
+    }
+
+    /// Takes up what an interrupted run of the same task left, and returns what to tell the agent.
+    pub async fn resume(
+        &mut self,
+        sandbox: &mut Sandbox,
+        model: &str,
+    ) -> Result<Option<&'static str>, Trouble> {
+        self.progress.id = format!("{} {model}", self.prompt.id);
+        let Some(saved) = Checkpoint::load(&self.resume_file, &self.progress.id) else {
+            self.transcript.push(Step::Prompt { text: self.opening.whole() });
+            return Ok(None);
+        };
+        self.progress = saved;
+        self.transcript.note("Resuming the interrupted run.");
+        let files = self.progress.files.as_deref();
+        let changes: Option<Vec<_>> =
+            files.and_then(|it| it.iter().map(SavedFile::change).collect());
+        let Some(changes) = changes else {
+            self.progress.result.take_if(|_| self.prompt.role != Role::Review);
+            return Ok(Some(
+                "This run was interrupted and goes on in a fresh checkout. \
+                 Any files that you had changed or made are gone.",
+            ));
+        };
+        sandbox.apply(&changes).await?;
+        Ok(Some(
+            "This run was interrupted and goes on in a new sandbox. The checkout has the changes \
+             made so far. Ignored files, scratch files and running processes are gone.",
+        ))
+    }
+
+    /// A run that cannot be saved still goes on.
+    pub async fn save(&mut self, sandbox: &mut Sandbox) {
+        if matches!(self.prompt.role, Role::Triage | Role::Code) {
+            let changes = sandbox.export().await.ok();
+            self.progress.files = changes.map(|it| it.iter().map(SavedFile::of).collect());
+        }
+        if let Err(error) = self.progress.save(&self.resume_file) {
+            tracing::warn!(%error, "a run's progress could not be saved");
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Reserves each call on the meter, and reads what it really costs from its stream.
+
+use super::Profile;
+use crate::domain::{Charge, Meter, Reservation, Trouble, Usage};
+use serde_json::Value;
+use std::sync::{Arc, Mutex, PoisonError};
+
+/// Text is hardly ever denser, so a reservation by this measure errs high.
+const DENSE_BYTES_PER_TOKEN: u64 = 2;
+const USUAL_BYTES_PER_TOKEN: u64 = 4;
+/// A reply that must be shorter than this is not worth paying the input for.
+const SHORTEST_REPLY: u64 = 2000;
+
+/// One run's calls to one model.
+pub struct Billing {
+    pub profile: Profile,
+    meter: Arc<dyn Meter>,
+    on_charge: Box<dyn Fn(Charge) + Send + Sync>,
+    /// The last request's bytes, and the tokens that the provider counted in them.
+    last: Mutex<(u64, u64)>,
+}
+
+impl Billing {
+    pub fn new(
+        profile: Profile,
+        meter: Arc<dyn Meter>,
+        on_charge: impl Fn(Charge) + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        Arc::new(Self { profile, meter, on_charge: Box::new(on_charge), last: Mutex::default() })
+    }
+
+    /// A request mostly extends the one before it, so only its new bytes are guessed at.
+    fn tokens_in(&self, bytes: u64, bytes_per_token: u64) -> u64 {
+        let (last_bytes, last_tokens) = *self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        match bytes.checked_sub(last_bytes) {
+            Some(new) => last_tokens + new.div_ceil(bytes_per_token),
+            None => bytes.div_ceil(bytes_per_token),
+        }
+    }
+
+    /// How much of the context a request of this size fills.
+    pub fn likely_tokens(&self, bytes: u64) -> u64 {
+        self.tokens_in(bytes, 3)
+    }
+
+    /// Reserves a call. Near the end of a budget it settles for a shorter reply than `output`.
+    pub async fn open(self: &Arc<Self>, bytes: u64, mut output: u64) -> Result<Tab, Trouble> {
+        let input = self.tokens_in(bytes, DENSE_BYTES_PER_TOKEN);
+        let reservation = loop {
+            match self.meter.reserve(self.profile.worst(input, output)).await {
+                Ok(reservation) => break reservation,
+                Err(trouble) if output / 2 < SHORTEST_REPLY => return Err(trouble),
+                Err(_) => output /= 2,
+            }
+        };
+        let mut tab = Tab {
+            billing: self.clone(),
+            reservation: Some(reservation),
+            output_limit: output,
+            request_bytes: bytes,
+            usage: Usage {
+                input: self.tokens_in(bytes, USUAL_BYTES_PER_TOKEN),
+                ..Usage::default()
+            },
+            streamed_bytes: 0,
+            output_is_final: false,
+        };
+        tab.update();
+        Ok(tab)
+    }
+}
+
+/// One call's cost: an estimate until the provider states it. Dropping it settles the call.
+pub struct Tab {
+    billing: Arc<Billing>,
+    reservation: Option<Box<dyn Reservation>>,
+    output_limit: u64,
+    request_bytes: u64,
+    usage: Usage,
+    streamed_bytes: u64,
+    output_is_final: bool,
+}
+
+impl Tab {
+    /// The reply that was reserved, which the request must ask for at most.
+    pub fn output_limit(&self) -> u64 {
+        self.output_limit
+    }
+
+    /// Whether the server is writing past what was reserved.
+    pub fn is_overrun(&self) -> bool {
+        !self.output_is_final && self.usage.output > self.output_limit
+    }
+
+    /// The provider never took the call up, so it is free.
+    pub fn waive(&mut self) {
+        self.usage = Usage::default();
+    }
+
+    /// Takes in an event of any of the three APIs, or a whole reply that was not streamed.
+    pub fn see(&mut self, event: &Value) {
+        if let Some(delta) = event.get("delta").or_else(|| event.pointer("/choices/0/delta")) {
+            self.streamed_bytes += written_bytes(delta);
+        }
+        let stated = ["/usage", "/message/usage", "/response/usage"]
+            .iter()
+            .find_map(|place| event.pointer(place).filter(|usage| usage.is_object()));
+        if let Some(stated) = stated {
+            self.read_usage(stated);
+            self.output_is_final = event.get("message").is_none() && self.usage.output > 0;
+        }
+        if !self.output_is_final {
+            self.usage.output = self.usage.output.max(self.streamed_bytes / USUAL_BYTES_PER_TOKEN);
+        }
+        self.update();
+    }
+
+    fn read_usage(&mut self, stated: &Value) {
+        // The cap keeps sums from overflowing on a server's nonsense.
+        let count = |place: &str| Some(stated.pointer(place)?.as_u64()?.min(u32::MAX.into()));
+        let input = count("/prompt_tokens").or(count("/input_tokens"));
+        let detail = |name: &str| {
+            count(&format!("/prompt_tokens_details/{name}"))
+                .or(count(&format!("/input_tokens_details/{name}")))
+                .unwrap_or(0)
+        };
+        let usage = &mut self.usage;
+        // Anthropic counts cached tokens beside the input, and OpenAI within it.
+        let (read, written) = (detail("cached_tokens"), detail("cache_write_tokens"));
+        if read + written > 0 {
+            (usage.cache_read, usage.cache_write) = (read, written);
+        }
+        usage.cache_read = count("/cache_read_input_tokens").unwrap_or(usage.cache_read);
+        usage.cache_write = count("/cache_creation_input_tokens").unwrap_or(usage.cache_write);
+        if let Some(input) = input.filter(|input| input + usage.cache_read + usage.cache_write > 0)
+        {
+            usage.input = input.saturating_sub(read + written);
+            let counted = (self.request_bytes, usage.total() - usage.output);
+            *self.billing.last.lock().unwrap_or_else(PoisonError::into_inner) = counted;
+        }
+        // Some servers leave reasoning out of the output's count, but not out of the total.
+        let rest =
+            count("/total_tokens").map(|all| all.saturating_sub(usage.total() - usage.output));
+        let output = count("/completion_tokens").or(count("/output_tokens"));
+        usage.output = output.max(rest).unwrap_or(usage.output);
+    }
+
+    fn update(&mut self) {
+        if let Some(reservation) = &mut self.reservation {
+            reservation.update(self.billing.profile.charge(self.usage));
+        }
+    }
+}
+
+impl Drop for Tab {
+    fn drop(&mut self) {
+        let charge = self.billing.profile.charge(self.usage);
+        if let Some(reservation) = self.reservation.take() {
+            reservation.settle(charge);
+        }
+        if charge.usage.total() > 0 {
+            (self.billing.on_charge)(charge);
+        }
+    }
+}
+
+/// The model's own words in a streamed piece.
+fn written_bytes(delta: &Value) -> u64 {
+    let written = ["text", "thinking", "partial_json", "content", "reasoning", "reasoning_content"];
+    let holders = ["tool_calls", "function", "arguments"];
+    match delta {
+        Value::String(text) => text.len() as u64,
+        Value::Array(items) => items.iter().map(written_bytes).sum(),
+        _ => {
+            written.iter().chain(&holders).filter_map(|key| delta.get(key)).map(written_bytes).sum()
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! What a provider's error means, and how long to bear with it.
+
+use super::Endpoint;
+use crate::domain::{Timestamp, Trouble, TroubleKind};
+use http::HeaderMap;
+use serde_json::Value;
+use std::time::Duration;
+
+const RETRIES: u32 = 3;
+const FIRST_PAUSE: Duration = Duration::from_millis(400);
+/// A longer wait is spent outside the run, which frees its slot.
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+const AFTER_OUTAGE: Duration = Duration::from_mins(1);
+const AFTER_USAGE_LIMIT: Duration = Duration::from_mins(30);
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Fault {
+    pub(super) kind: Kind,
+    /// The provider's own words.
+    pub(super) message: String,
+    retry_after: Option<Duration>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Away,
+    UsageLimit,
+    Key,
+    UnknownModel,
+    TooLong,
+    Image,
+    /// The server could make nothing of what its own model wrote.
+    Garbled,
+    Rejected,
+}
+
+impl Fault {
+    /// No answer, or half of one.
+    pub fn away(message: impl Into<String>) -> Self {
+        Self { kind: Kind::Away, message: message.into(), retry_after: None }
+    }
+
+    /// A connection that failed, in the words of its deepest cause.
+    pub fn of_transport(error: &(dyn std::error::Error + 'static)) -> Self {
+        let deepest = std::iter::successors(Some(error), |error| error.source()).last();
+        Self::away(deepest.unwrap_or(error).to_string())
+    }
+
+    /// An error status. An error in mid-stream counts as a 500.
+    pub fn of_response(status: u16, headers: &HeaderMap, body: &str) -> Self {
+        let lower = body.to_lowercase();
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
+        let spent = ["insufficient_quota", "credit balance", "usage limit", "usage_limit"];
+        let too_long =
+            ["too long", "context_length", "context length", "context size", "context window"];
+        let kind = match status {
+            402 => Kind::UsageLimit,
+            _ if says(&spent) => Kind::UsageLimit,
+            401 | 403 => Kind::Key,
+            408 | 409 | 429 | 501.. => Kind::Away,
+            413 => Kind::TooLong,
+            _ if says(&too_long) => Kind::TooLong,
+            _ if says(&["image"]) => Kind::Image,
+            500 if says(&["to parse", "parsing tool", "does not match the expected"]) => {
+                Kind::Garbled
+            }
+            500 => Kind::Away,
+            _ if says(&["api key", "api_key"]) => Kind::Key,
+            300..=399 | 404 | 405 => Kind::UnknownModel,
+            _ if says(&["model_not_found", "valid model", "invalid model"]) => Kind::UnknownModel,
+            _ => Kind::Rejected,
+        };
+        let json: Value = serde_json::from_str(body).unwrap_or_default();
+        let places = ["/error/message", "/0/error/message", "/message", "/error"];
+        let words = places.iter().find_map(|place| json.pointer(place)?.as_str()).unwrap_or(body);
+        let words: Vec<_> = words.split_whitespace().take(60).collect();
+        let message = words.join(" ").chars().take(400).collect::<String>();
+        let message = if message.is_empty() { format!("status {status}") } else { message };
+        Self { kind, message, retry_after: retry_after(headers) }
+    }
+
+    /// Whether the request itself is at fault, so that its sender may get on with another.
+    pub fn is_about_the_request(&self) -> bool {
+        matches!(self.kind, Kind::TooLong | Kind::Image | Kind::Garbled | Kind::Rejected)
+    }
+
+    pub(super) fn into_trouble(self, endpoint: &Endpoint) -> Trouble {
+        let (host, model) = (endpoint.host(), &endpoint.settings.name);
+        let key = endpoint.settings.api_key_env.as_deref().unwrap_or("the variable in api_key_env");
+        let (kind, what, remedy, pause) = match self.kind {
+            Kind::Away => (
+                TroubleKind::Outage,
+                format!("{host} is not answering for {model}"),
+                "fullsend will try again by itself.".into(),
+                Some(AFTER_OUTAGE),
+            ),
+            Kind::UsageLimit => (
+                TroubleKind::Outage,
+                format!("The account at {host} is at its usage limit"),
+                "Add credit or raise the limit there; fullsend will try again by itself.".into(),
+                Some(AFTER_USAGE_LIMIT),
+            ),
+            Kind::Key => (
+                TroubleKind::Key,
+                format!("{host} refused the model key"),
+                format!("Set {key} to a valid key and restart fullsend."),
+                None,
+            ),
+            Kind::UnknownModel => (
+                TroubleKind::Key,
+                format!("{host} does not serve the model {model}"),
+                "Check the agent's model and base_url in the configuration.".into(),
+                None,
+            ),
+            Kind::TooLong => (
+                TroubleKind::Limit,
+                format!("The task does not fit the context of {model}"),
+                "Set the agent's context_tokens to the model's real size, or use a larger model."
+                    .into(),
+                None,
+            ),
+            Kind::Image | Kind::Garbled | Kind::Rejected => (
+                TroubleKind::Setup,
+                format!("{host} rejected a request to {model}"),
+                "Check the agent's provider and model: it must be able to call tools.".into(),
+                None,
+            ),
+        };
+        let problem = format!("{what}: {}.", self.message.trim_end_matches('.'));
+        let pause =
+            pause.map(|usual| self.retry_after.unwrap_or(usual).max(Duration::from_secs(1)));
+        let retry_at = pause.and_then(|pause| Timestamp::now().checked_add(pause).ok());
+        Trouble { retry_at, ..Trouble::new(kind, problem, remedy) }
+    }
+}
+
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let header = |name| Some(headers.get(name)?.to_str().ok()?.trim());
+    let millis = header("retry-after-ms").and_then(|text| text.parse::<f64>().ok());
+    let seconds = millis.map(|millis| millis / 1000.0).or_else(|| {
+        let text = header("retry-after")?;
+        let until_date = || {
+            let date = jiff::fmt::rfc2822::parse(text).ok()?;
+            Some(date.timestamp().duration_since(Timestamp::now()).as_secs_f64())
+        };
+        text.parse().ok().or_else(until_date)
+    })?;
+    Duration::try_from_secs_f64(seconds.clamp(0.0, 86_400.0)).ok()
+}
+
+/// The retries of one call.
+#[derive(Default)]
+pub struct Patience {
+    retries: u32,
+}
+
+impl Patience {
+    /// Waits until the call is worth repeating, or says why it is not.
+    pub async fn bear(&mut self, fault: Fault, endpoint: &Endpoint) -> Result<(), Trouble> {
+        let growing =
+            FIRST_PAUSE.mul_f64(f64::from(1 << self.retries) * (1.0 + fastrand::f64() / 4.0));
+        let pause = fault.retry_after.unwrap_or(growing);
+        if fault.kind != Kind::Away || self.retries == RETRIES || pause > LONGEST_PAUSE {
+            return Err(fault.into_trouble(endpoint));
+        }
+        self.retries += 1;
+        tokio::time::sleep(pause).await;
+        Ok(())
+    }
+}

@@ -1,0 +1,143 @@
+//! The model gateway, from the sandbox's side of its socket.
+
+use super::bench::*;
+use fullsend::config::{AgentSettings, Provider};
+use fullsend::demo::model::Move;
+use fullsend::domain::*;
+use fullsend::gateway::ModelGateway;
+use fullsend::model::{Billing, Endpoint, Model, Profile};
+use serde_json::{Value, json};
+use std::sync::Arc;
+use std::time::Duration;
+
+fn gateway(bench: &Bench, provider: Provider) -> ModelGateway {
+    let settings = bench.settings(provider).model.unwrap();
+    let billing = Billing::new(Profile::of(&settings), Arc::new(bench.meter.clone()), |_| ());
+    let endpoint = Endpoint::new(&settings, &secrets()).unwrap();
+    ModelGateway::start(&Model::new(endpoint, billing, Duration::from_mins(1))).unwrap()
+}
+
+async fn post(gateway: &ModelGateway, path: &str, key: &str, extra: Value) -> reqwest::Response {
+    let mut body = json!({"model": "a-dearer-model", "stream": true, "messages": [{"role": "user", "content": "Hello"}]});
+    body.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
+    let client =
+        reqwest::Client::builder().no_proxy().unix_socket(gateway.socket()).build().unwrap();
+    client
+        .post(format!("http://localhost{path}"))
+        .bearer_auth(key)
+        .json(&body)
+        .send()
+        .await
+        .unwrap()
+}
+
+#[tokio::test]
+async fn a_call_gets_the_real_key_and_the_configured_model_and_is_metered() {
+    for (provider, path) in PROVIDERS.into_iter().zip([
+        "/v1/messages?beta=true",
+        "/v1/responses",
+        "/v1/chat/completions",
+    ]) {
+        let bench = Bench::playing(vec![Move::text("Good day")]).await;
+        let gateway = gateway(&bench, provider);
+        let extra = json!({"max_tokens": 128_000, "service_tier": "priority", "input": "Hello"});
+        assert!(
+            post(&gateway, path, gateway.key(), extra)
+                .await
+                .text()
+                .await
+                .unwrap()
+                .contains("Good day")
+        );
+        let request = &bench.model.requests()[0];
+        assert_eq!(
+            (request.key.as_deref(), request.body.get("service_tier")),
+            (Some(REAL_KEY), None)
+        );
+        assert_eq!(request.turn.model, bench.settings(provider).model.unwrap().name);
+        let limit = request.body.get("max_tokens").or(request.body.get("max_output_tokens"));
+        assert_eq!(limit, Some(&json!(bench.meter.calls()[0].0.usage.output)));
+        assert_eq!(bench.meter.used(), bench.used());
+    }
+}
+
+#[tokio::test]
+async fn nothing_but_plain_calls_to_the_model_gets_through() {
+    let bench = Bench::playing(vec![Move::text("Good day")]).await;
+    let gateway = gateway(&bench, Provider::Anthropic);
+    for path in ["/v1/files", "/v1/messages/batches", "/v1/responses", "/"] {
+        assert_eq!(post(&gateway, path, gateway.key(), json!({})).await.status(), 404, "{path}");
+    }
+    assert_eq!(post(&gateway, "/v1/messages", "a-guess", json!({})).await.status(), 401);
+    let link = bench.model.base_url(Provider::Openai);
+    let said = |part| json!({"messages": [{"role": "user", "content": [part]}]});
+    let refused = [
+        json!({"tools": [{"type": "web_search_20250305", "name": "web_search"}]}),
+        json!({"input": [{"type": "additional_tools", "tools": [{"type": "code_interpreter"}]}]}),
+        json!({"mcp_servers": [{"name": "any"}]}),
+        json!({"previous_response_id": "resp_1"}),
+        said(json!({"type": "image", "source": {"type": "url", "url": link}})),
+        said(json!({"type": "document", "source": {"type": "file", "file_id": "file_1"}})),
+    ];
+    for extra in refused {
+        assert_eq!(
+            post(&gateway, "/v1/messages", gateway.key(), extra.clone()).await.status(),
+            400,
+            "{extra}"
+        );
+    }
+    assert!(bench.model.requests().is_empty() && bench.meter.calls().is_empty());
+    let own_data = said(json!({"type": "tool_use", "input": {"url": link}}));
+    assert_eq!(post(&gateway, "/v1/messages", gateway.key(), own_data).await.status(), 200);
+}
+
+#[tokio::test]
+async fn the_budget_shortens_a_reply_then_cuts_it_then_refuses() {
+    let bench = Bench::playing(vec![Move::text("word ".repeat(400_000))]).await;
+    bench.meter.set_limit(0.05);
+    let gateway = gateway(&bench, Provider::Anthropic);
+    let reply = post(&gateway, "/v1/messages", gateway.key(), json!({"max_tokens": 128_000})).await;
+    assert!(reply.text().await.is_err());
+    assert!(bench.meter.usd() > 0.02 && bench.meter.usd() < 0.05, "{}", bench.meter.usd());
+    assert_eq!(post(&gateway, "/v1/messages", gateway.key(), json!({})).await.status(), 400);
+    assert_eq!(gateway.take_trouble().unwrap().kind, TroubleKind::Budget);
+    assert_eq!(bench.model.requests().len(), 1);
+}
+
+#[tokio::test]
+async fn a_refused_key_is_trouble_and_is_not_shown_to_the_sandbox() {
+    let bench = Bench::playing(vec![Move::error(401, format!("{REAL_KEY} is wrong"), None)]).await;
+    let gateway = gateway(&bench, Provider::Anthropic);
+    let text = post(&gateway, "/v1/messages", gateway.key(), json!({})).await.text().await.unwrap();
+    assert!(text.contains("is wrong") && !text.contains(REAL_KEY));
+    assert_eq!(gateway.take_trouble().unwrap().kind, TroubleKind::Key);
+}
+
+#[tokio::test]
+async fn dropping_the_gateway_ends_and_counts_an_open_call() {
+    let bench = Bench::playing(vec![Move::stall()]).await;
+    let gateway = gateway(&bench, Provider::Anthropic);
+    let (reply, socket) =
+        (post(&gateway, "/v1/messages", gateway.key(), json!({})).await, gateway.socket());
+    drop(gateway);
+    _ = reply.text().await;
+    assert!(bench.meter.usd() > 0.0 && !socket.exists());
+}
+
+#[tokio::test]
+async fn a_command_agent_that_opts_in_reaches_the_model_without_the_real_key() {
+    let bench = Bench::playing(vec![Move::text("Good day")]).await;
+    let script = r#"body='{"stream": true, "messages": []}'; env
+        exec 3<>"/dev/tcp/127.0.0.1/${ANTHROPIC_BASE_URL##*:}"
+        printf 'POST /v1/messages HTTP/1.0\r\nx-api-key: %s\r\ncontent-length: %s\r\n\r\n%s' "$ANTHROPIC_API_KEY" ${#body} "$body" >&3
+        grep 'Good day' <&3 && echo "{\"summary\": \"$FULLSEND_MODEL\"}" >"$FULLSEND_RESULT""#;
+    let mut agent = AgentSettings { model: bench.builtin().model, ..bench.shell_agent(script) };
+    agent.command[0] = "bash".into();
+    assert_eq!(bench.code(&agent).await.0.unwrap().summary, "claude-sonnet-5-5");
+    let steps = format!("{:?}", bench.steps());
+    assert!(
+        steps.contains("ANTHROPIC_BASE_URL=")
+            && !steps.contains(REAL_KEY)
+            && bench.meter.usd() > 0.0
+    );
+}

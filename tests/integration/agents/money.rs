@@ -1,0 +1,128 @@
+//! Prices, reservations and what a call is charged.
+
+use super::bench::*;
+use fullsend::config::{ModelSettings, Price, Provider};
+use fullsend::demo::model::Move;
+use fullsend::domain::*;
+use fullsend::model::{Billing, Profile, price_of};
+use serde_json::json;
+use std::sync::Arc;
+
+fn model(name: &str) -> ModelSettings {
+    let provider = Provider::Anthropic;
+    ModelSettings {
+        provider,
+        name: name.into(),
+        base_url: None,
+        api_key_env: None,
+        price: None,
+        context_tokens: None,
+    }
+}
+
+#[test]
+fn a_model_is_priced_under_its_other_names_but_never_as_another() {
+    let input = |name| price_of(&model(name)).map(|price| price.input);
+    assert_eq!(input("claude-sonnet-4-5-20250929"), Some(3.0));
+    assert_eq!(input("anthropic/claude-opus-5.5"), Some(4.0));
+    assert_eq!(input("gpt-5-mini-2025-08-07"), Some(0.25));
+    assert_eq!(input("gpt-5.4-2026-03-05"), Some(2.5));
+    assert_eq!(input("gpt-6.1-sol-high"), Some(2.0));
+    for unknown in ["gpt-5-pro", "gpt-5.9", "claude-opus-5-9", "o3-pro", "llama3", ""] {
+        assert_eq!(input(unknown), None, "{unknown}");
+    }
+}
+
+#[test]
+fn each_kind_of_token_has_its_rate_and_the_users_price_wins() {
+    let usage = Usage { input: 1000, cache_read: 100_000, cache_write: 10_000, output: 2000 };
+    let cents =
+        |model: &ModelSettings, usage| (Profile::of(model).charge(usage).usd * 1e4).round() / 100.0;
+    let mut sonnet = model("claude-sonnet-5-5");
+    assert_eq!(cents(&sonnet, usage), 5.7);
+    sonnet.price = Some(Price { input: 4.0, output: 20.0, cache_read: None, cache_write: None });
+    assert_eq!(cents(&sonnet, usage), 11.4);
+    let long = Usage { input: 300_000, output: 1000, ..Usage::default() };
+    assert_eq!(cents(&model("gpt-6.1-sol"), long), 121.5);
+}
+
+#[tokio::test]
+async fn usage_is_read_from_each_form_that_servers_give_it() {
+    let usage =
+        |input, cache_read, cache_write, output| Usage { input, cache_read, cache_write, output };
+    let start = json!({"message": {"usage": {"input_tokens": 5, "cache_read_input_tokens": 70, "cache_creation_input_tokens": 20, "output_tokens": 1}}});
+    let details = json!({"cached_tokens": 70, "cache_write_tokens": 20});
+    let cases = [
+        (vec![start.clone(), json!({"usage": {"output_tokens": 9}})], usage(5, 70, 20, 9)),
+        (
+            vec![start, json!({"delta": {"type": "text_delta", "text": "x".repeat(400)}})],
+            usage(5, 70, 20, 100),
+        ),
+        (
+            vec![
+                json!({"response": {"usage": {"input_tokens": 95, "input_tokens_details": details, "output_tokens": 9}}}),
+            ],
+            usage(5, 70, 20, 9),
+        ),
+        (
+            vec![
+                json!({"usage": {"prompt_tokens": 10, "completion_tokens": 2, "total_tokens": 50}}),
+            ],
+            usage(10, 0, 0, 40),
+        ),
+        (
+            vec![json!({"choices": [{"delta": {"content": "x".repeat(40)}}], "usage": null})],
+            usage(250, 0, 0, 10),
+        ),
+    ];
+    for (events, expected) in cases {
+        let bench = Bench::playing(vec![done()]).await;
+        let billing =
+            Billing::new(Profile::of(&model("any")), Arc::new(bench.meter.clone()), |_| ());
+        let mut tab = billing.open(1000, 4000).await.unwrap();
+        events.iter().for_each(|event| tab.see(event));
+        drop(tab);
+        assert_eq!(bench.meter.used(), expected, "{events:?}");
+    }
+}
+
+#[tokio::test]
+async fn most_of_a_budget_is_usable_and_none_of_it_overshot() {
+    let bench = Bench::new(|turn| Move::shell(format!("seq {} 1500", turn.step))).await;
+    let mut settings = bench.builtin();
+    settings.model.as_mut().unwrap().name = "claude-opus-5".into();
+    assert_eq!(trouble(bench.code(&settings).await.0).kind, TroubleKind::Budget);
+    assert!((4.0..=5.0).contains(&bench.meter.usd()), "{}", bench.meter.usd());
+    let calls = bench.meter.calls();
+    assert!(
+        calls
+            .iter()
+            .all(|(most, cost)| cost.usd <= most.usd && cost.usage.total() <= most.usage.total())
+    );
+    let last = bench.model.requests().pop().unwrap();
+    assert_eq!(last.body["max_tokens"], calls.last().unwrap().0.usage.output);
+}
+
+#[tokio::test]
+async fn a_cancelled_call_is_counted() {
+    for provider in PROVIDERS {
+        let bench = Bench::playing(vec![Move::stall()]).await;
+        let settings = bench.settings(provider);
+        tokio::select! {
+            _ = bench.code(&settings) => panic!("the model never answers"),
+            () = bench.model.wait_for(1, |_| true) => {}
+        }
+        assert!(matches!(bench.meter.calls()[..], [(_, cost)] if cost.usd > 0.0), "{provider:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_reply_that_runs_past_its_reservation_is_cut() {
+    let endless = Move::text("word ".repeat(200_000));
+    let bench = Bench::playing(vec![endless]).await;
+    let reason = failure(bench.code(&bench.builtin()).await.0);
+    assert!(reason.contains("cut off"), "{reason}");
+    assert!(
+        bench.meter.calls().iter().all(|(most, cost)| cost.usage.output < most.usage.output + 100)
+    );
+}

@@ -1,0 +1,86 @@
+//! Runs that are interrupted.
+
+use super::bench::*;
+use fullsend::agent::{Context, Prompt};
+use fullsend::config::AgentSettings;
+use fullsend::demo::model::{Gate, Move};
+use fullsend::domain::*;
+
+async fn interrupted(settings: impl Fn(&Bench) -> AgentSettings) -> Bench {
+    let gate = Gate::new();
+    let change =
+        Move::shell("rm greeting.txt; echo new >run.sh; chmod +x run.sh; ln -s run.sh link");
+    let bench = Bench::playing(vec![change, Move::shell("ls"), done().held(&gate)]).await;
+    let settings = settings(&bench);
+    tokio::select! {
+        _ = bench.code(&settings) => panic!("the gate is shut"),
+        () = bench.model.wait_for(3, |_| true) => gate.open(),
+    }
+    bench
+}
+
+#[tokio::test]
+async fn a_run_goes_on_with_its_conversation_and_its_files() {
+    for provider in PROVIDERS {
+        let bench = interrupted(|bench| bench.settings(provider)).await;
+        assert!(bench.agent(&bench.settings(provider), "run").is_resuming());
+        let (result, mut sandbox) = bench.code(&bench.settings(provider)).await;
+        result.unwrap();
+        let requests = bench.model.requests();
+        assert_eq!(requests.iter().map(|it| it.turn.step).collect::<Vec<_>>(), [0, 1, 2, 2]);
+        assert!(requests[3].turn.last_output.contains("The checkout has the changes"));
+        let changes = sandbox.export().await.unwrap();
+        let script = FileContent::File { bytes: b"new\n".into(), executable: true };
+        let contents: Vec<_> = changes.into_iter().map(|change| change.content).collect();
+        assert_eq!(contents, [FileContent::Deleted, FileContent::Link(b"run.sh".into()), script]);
+    }
+}
+
+#[tokio::test]
+async fn a_finished_run_is_not_paid_for_again() {
+    let bench = Bench::playing(vec![Move::edit("greeting.txt", "world", "there"), done()]).await;
+    for _ in 0..2 {
+        let (result, mut sandbox) = bench.code(&bench.builtin()).await;
+        result.unwrap();
+        assert_eq!(file(&mut sandbox, "greeting.txt").await.unwrap(), "hello\nthere\n");
+    }
+    assert_eq!(bench.model.requests().len(), 2);
+}
+
+#[tokio::test]
+async fn work_is_kept_at_a_budget() {
+    let bench = Bench::new(|turn| match turn.step {
+        12 => done(),
+        step => Move::shell(format!("echo {step} >>steps; seq {step} 3000")),
+    })
+    .await;
+    bench.meter.set_limit(0.1);
+    assert_eq!(trouble(bench.code(&bench.builtin()).await.0).kind, TroubleKind::Budget);
+    assert!(bench.model.requests().len() > 1);
+    bench.meter.set_limit(5.0);
+    let (result, mut sandbox) = bench.code(&bench.builtin()).await;
+    result.unwrap();
+    assert_eq!(bench.model.requests().len(), 13);
+    assert_eq!(file(&mut sandbox, "steps").await.unwrap().lines().count(), 12);
+}
+
+#[tokio::test]
+async fn another_commit_or_a_damaged_file_starts_afresh() {
+    let task = CodeTask { issue: issue(), base_branch: "main".into(), ..CodeTask::default() };
+    let moved = Prompt::code(&task, &Context { start: Some(Sha("c".repeat(40))), ..context() });
+    for (prompt, is_damaged) in [(moved, false), (code_prompt(), true)] {
+        let bench = interrupted(Bench::builtin).await;
+        if is_damaged {
+            std::fs::write(bench.path("run.resume"), "{\"id\":").unwrap();
+        }
+        bench.work::<CodeResult>(&bench.builtin(), "run", &prompt).await.0.unwrap();
+        assert_eq!(bench.model.requests()[3].turn.step, 0);
+    }
+}
+
+#[tokio::test]
+async fn a_failed_run_leaves_nothing_to_resume() {
+    let bench = Bench::playing(vec![Move::shell("ls"), Move::text("Hmm")]).await;
+    failure(bench.code(&bench.builtin()).await.0);
+    assert!(!bench.agent(&bench.builtin(), "run").is_resuming());
+}
