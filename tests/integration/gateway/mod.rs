@@ -1,1 +1,4 @@
 //! Tests of the gateway.
+
+mod egress;
+mod hosts;

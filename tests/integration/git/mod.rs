@@ -1,1 +1,6 @@
 //! Tests of the git.
+
+mod checkout;
+mod commits;
+mod diffs;
+pub mod support;
