@@ -6,6 +6,7 @@ mod diff;
 mod identity;
 mod merge;
 mod mirror;
+mod packs;
 mod remote;
 mod submodules;
 mod transfer;

@@ -9,7 +9,6 @@ use git2::{
     RemoteRedirect, Repository,
 };
 use sha2::{Digest, Sha256};
-use std::fs;
 use tokio_util::sync::CancellationToken;
 
 /// fullsend pushes to no other branch.
@@ -83,7 +82,9 @@ pub(super) fn fetch(
     cancel: &CancellationToken,
 ) -> Result<Option<Oid>, Fault> {
     let _fetching = lock(repo.path(), "fetch")?;
-    clear_interrupted_fetch(repo)?;
+    remove_stale(&repo.path().join(INCOMING))?;
+    remove_stale(&repo.path().join(format!("{INCOMING}.lock")))?;
+    super::packs::tidy(repo)?;
     let mut callbacks = RemoteCallbacks::new();
     callbacks.transfer_progress(|_| !cancel.is_cancelled());
     callbacks.sideband_progress(|_| !cancel.is_cancelled());
@@ -105,19 +106,6 @@ pub(super) fn fetch(
     let name = hex::encode(Sha256::digest(source));
     set_ref(repo, &format!("refs/fullsend/fetched/{name}"), tip)?;
     Ok(Some(tip))
-}
-
-fn clear_interrupted_fetch(repo: &Repository) -> Result<(), Fault> {
-    remove_stale(&repo.path().join(INCOMING))?;
-    remove_stale(&repo.path().join(format!("{INCOMING}.lock")))?;
-    for entry in fs::read_dir(repo.path().join("objects/pack"))? {
-        let entry = entry?;
-        let name = entry.file_name().to_string_lossy().into_owned();
-        if !name.starts_with("pack-") || name.ends_with(".lock") {
-            remove_stale(&entry.path())?;
-        }
-    }
-    Ok(())
 }
 
 /// The reason, if the branch was not updated.

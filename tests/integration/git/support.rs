@@ -48,7 +48,7 @@ pub fn change(path: impl AsRef<[u8]>, content: FileContent) -> FileChange {
 
 /// A mirror with one commit, and a clone that has it checked out.
 pub struct Local {
-    pub dir: tempfile::TempDir,
+    _dir: tempfile::TempDir,
     pub clone: PathBuf,
     pub mirror: Mirror,
     pub root: Sha,
@@ -62,7 +62,7 @@ impl Local {
         let clone = dir.path().join("clone");
         std::fs::write(clone.join("a.txt"), "one\ntwo\nthree\n").unwrap();
         git(&clone, &["add", "."]);
-        let mut local = Self { dir, clone, mirror, root: Sha::default() };
+        let mut local = Self { _dir: dir, clone, mirror, root: Sha::default() };
         local.root = local.commit_staged();
         local
     }
