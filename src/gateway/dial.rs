@@ -49,6 +49,10 @@ impl Target {
         (plain || is_tunnel).then_some(Self { host: parse_host(uri.host()?)?, port })
     }
 
+    pub fn on_loopback(port: u16) -> Self {
+        Self { host: Host::Ipv4(std::net::Ipv4Addr::LOCALHOST), port }
+    }
+
     pub fn authority(&self, usual_port: u16) -> String {
         if self.port == usual_port { self.host.to_string() } else { self.with_port() }
     }

@@ -26,10 +26,12 @@ const MAX_REPORTED_HOSTS: usize = 32;
 /// Told of each refused host once, in a form that `allow_hosts` takes.
 pub type OnRefused = Arc<dyn Fn(&str) + Send + Sync>;
 
+type Slot = Arc<OwnedSemaphorePermit>;
 type Reply = Response<Either<Incoming, Full<Bytes>>>;
 
 /// Serves until it is dropped, which also cuts every open connection.
 pub struct Egress {
+    proxy: Arc<Proxy>,
     _stop: DropGuard,
 }
 
@@ -37,6 +39,7 @@ struct Proxy {
     dialer: Dialer,
     on_refused: OnRefused,
     reported: Mutex<HashSet<String>>,
+    slots: Arc<Semaphore>,
     stop: CancellationToken,
 }
 
@@ -50,9 +53,22 @@ impl Egress {
     ) -> std::io::Result<Self> {
         let listener = UnixListener::bind(socket)?;
         let (dialer, stop) = (Dialer::new(rules, environment), CancellationToken::new());
-        let proxy = Arc::new(Proxy { dialer, on_refused, reported: Mutex::default(), stop });
-        proxy.spawn(proxy.clone().accept(listener));
-        Ok(Self { _stop: proxy.stop.clone().drop_guard() })
+        let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+        let proxy = Arc::new(Proxy { dialer, on_refused, reported: Mutex::default(), slots, stop });
+        proxy.spawn(proxy.clone().accept(listener, Proxy::serve));
+        Ok(Self { _stop: proxy.stop.clone().drop_guard(), proxy })
+    }
+
+    /// Leads `socket` straight to a port of this computer's loopback, if the rules allow that one.
+    /// Programs do not ask a proxy for their own loopback.
+    pub fn relay(&self, socket: &Path, port: u16) -> std::io::Result<()> {
+        let relay = move |proxy: Arc<Proxy>, mut client: UnixStream, slot: Slot| async move {
+            let _held_while_open = slot;
+            let mut server = proxy.dialer.tunnel(&Target::on_loopback(port)).await.ok()?;
+            tokio::io::copy_bidirectional(&mut client, &mut server).await.ok()
+        };
+        self.proxy.spawn(self.proxy.clone().accept(UnixListener::bind(socket)?, relay));
+        Ok(())
     }
 }
 
@@ -61,17 +77,20 @@ impl Proxy {
         tokio::spawn(self.stop.clone().run_until_cancelled_owned(work));
     }
 
-    async fn accept(self: Arc<Self>, listener: UnixListener) {
-        let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-        while let Ok(slot) = slots.clone().acquire_owned().await {
+    async fn accept<F: Future<Output: Send> + Send + 'static>(
+        self: Arc<Self>,
+        listener: UnixListener,
+        serve: impl Fn(Arc<Self>, UnixStream, Slot) -> F,
+    ) {
+        while let Ok(slot) = self.slots.clone().acquire_owned().await {
             match listener.accept().await {
-                Ok((stream, _)) => self.spawn(self.clone().serve(stream, Arc::new(slot))),
+                Ok((stream, _)) => self.spawn(serve(self.clone(), stream, Arc::new(slot))),
                 Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
             }
         }
     }
 
-    async fn serve(self: Arc<Self>, stream: UnixStream, slot: Arc<OwnedSemaphorePermit>) {
+    async fn serve(self: Arc<Self>, stream: UnixStream, slot: Slot) {
         let service = service_fn(move |request| {
             let (proxy, slot) = (self.clone(), slot.clone());
             async move {
@@ -83,11 +102,7 @@ impl Proxy {
         server.serve_connection(TokioIo::new(stream), service).with_upgrades().await.ok();
     }
 
-    async fn answer(
-        &self,
-        request: Request<Incoming>,
-        slot: Arc<OwnedSemaphorePermit>,
-    ) -> Result<Reply, Denial> {
+    async fn answer(&self, request: Request<Incoming>, slot: Slot) -> Result<Reply, Denial> {
         let is_tunnel = request.method() == Method::CONNECT;
         let target = Target::of(request.uri(), is_tunnel).ok_or(Denial::Malformed)?;
         if !is_tunnel {

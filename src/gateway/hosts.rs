@@ -1,5 +1,6 @@
 //! Which hosts and addresses a sandbox may reach. No I/O.
 
+use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use url::Host;
 
@@ -47,6 +48,12 @@ impl HostRules {
     /// For set-up: every public host as well.
     pub fn any_public(allow_hosts: &[String]) -> Self {
         Self { any_public: true, ..Self::only(allow_hosts) }
+    }
+
+    /// The ports that are named together with `127.0.0.1`.
+    pub fn loopback_ports(&self) -> BTreeSet<u16> {
+        let loopback = host_of(Ipv4Addr::LOCALHOST.into());
+        self.entries.iter().filter(|it| it.host == loopback).filter_map(|it| it.port).collect()
     }
 
     /// Asked before a name is resolved, since a look-up alone can carry data out.

@@ -3,6 +3,7 @@
 use super::{Fault, Result, as_path, find_commit, if_found, sha_of, trouble};
 use crate::domain::{Sha, Trouble, TroubleKind};
 use git2::{Config, ObjectType, Oid, Repository, RepositoryInitOptions, Tree};
+use sha2::{Digest, Sha256};
 use std::fs::{self, File};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
@@ -82,6 +83,26 @@ impl Mirror {
                 .iter()
                 .map(|entry| String::from_utf8_lossy(entry.name_bytes()).into())
                 .collect())
+        })
+        .await
+    }
+
+    /// Changes whenever a file with a `wanted` name does, in any folder.
+    pub async fn fingerprint(&self, commit: &Sha, wanted: fn(&[u8]) -> bool) -> Result<String> {
+        let commit = commit.clone();
+        self.with(move |repo| {
+            let mut folders = vec![find_commit(repo, &commit)?.tree_id()];
+            let mut digest = Sha256::new();
+            while let Some(folder) = folders.pop() {
+                for entry in &repo.find_tree(folder)? {
+                    if entry.kind() == Some(ObjectType::Tree) {
+                        folders.push(entry.id());
+                    } else if wanted(entry.name_bytes()) {
+                        digest.update(entry.id());
+                    }
+                }
+            }
+            Ok(hex::encode(digest.finalize()))
         })
         .await
     }

@@ -19,7 +19,7 @@ pub use identity::{IdentityCheck, check_identity};
 pub use merge::MergeDraft;
 pub use mirror::Mirror;
 pub use remote::Remote;
-pub use submodules::Expanded;
+pub use submodules::Submodules;
 pub use transfer::{BRANCH_PREFIX, Pushed};
 pub use tree::Drafted;
 

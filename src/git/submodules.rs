@@ -1,92 +1,83 @@
-//! Submodules, as ordinary folders at their pinned commits.
+//! Submodules, fetched into the mirror at their pinned commits.
 
 use super::mirror::file_in;
 use super::transfer::fetch;
-use super::tree::write_draft;
-use super::{Fault, Mirror, Remote, Result, find_commit, if_found};
+use super::{Fault, Mirror, Remote, Result, find_commit, if_found, sha_of};
 use crate::domain::{Sha, TroubleKind};
-use git2::build::TreeUpdateBuilder;
 use git2::{Config, FileMode, Oid, Repository, Tree};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
 const MAX_NESTING: usize = 4;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Expanded {
-    /// A draft with the submodules' files, or the commit itself where there are none.
-    pub commit: Sha,
-    /// For each submodule that stays empty, a sentence that says why.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Submodules {
+    /// Each one's path and commit, nested ones too.
+    pub pins: Vec<(PathBuf, Sha)>,
+    /// For each that stays empty, a sentence that says why.
     pub left_out: Vec<String>,
 }
 
 impl Mirror {
-    /// Fills in the submodules of `commit`. Their URLs are read from `trusted`, so that a pull
+    /// Fetches the submodules of `commit`. Their URLs are read from `trusted`, so that a pull
     /// request cannot have the token fetch another repository, and must be on the same host.
-    pub async fn with_submodules(
+    pub async fn fetch_submodules(
         &self,
         remote: &Remote,
         commit: &Sha,
         trusted: &Sha,
-    ) -> Result<Expanded> {
-        let (remote, sha, trusted) = (remote.clone(), commit.clone(), trusted.clone());
+    ) -> Result<Submodules> {
+        let (remote, commit, trusted) = (remote.clone(), commit.clone(), trusted.clone());
         let cancel = CancellationToken::new();
         let _ends_with_this_future = cancel.clone().drop_guard();
         self.with(move |repo| {
-            let (commit, trusted) = (find_commit(repo, &sha)?, find_commit(repo, &trusted)?);
-            let mut filler = Filler { repo, cancel, left_out: Vec::new() };
-            let tree = filler.fill(&remote, commit.tree()?, &trusted.tree()?, 0)?;
-            let unchanged = tree == commit.tree_id();
-            let commit = if unchanged { sha } else { write_draft(repo, tree, &[&commit])? };
-            Ok(Expanded { commit, left_out: filler.left_out })
+            let (commit, trusted) = (find_commit(repo, &commit)?, find_commit(repo, &trusted)?);
+            let mut search = Search { repo, cancel, found: Submodules::default() };
+            search.within(Path::new(""), &remote, &commit.tree()?, &trusted.tree()?, 1)?;
+            Ok(search.found)
         })
         .await
     }
 }
 
-struct Filler<'r> {
+struct Search<'r> {
     repo: &'r Repository,
     cancel: CancellationToken,
-    left_out: Vec<String>,
+    found: Submodules,
 }
 
-impl<'r> Filler<'r> {
-    fn fill(
+impl<'r> Search<'r> {
+    fn within(
         &mut self,
+        folder: &Path,
         remote: &Remote,
-        mut tree: Tree<'r>,
+        tree: &Tree,
         trusted: &Tree,
         depth: usize,
-    ) -> Result<Oid, Fault> {
-        if depth == MAX_NESTING {
-            return Ok(tree.id());
-        }
+    ) -> Result<(), Fault> {
         for (path, url) in declared(self.repo, trusted)? {
-            let Some((pin, trusted_pin)) = pin_at(&tree, &path).zip(pin_at(trusted, &path)) else {
+            let Some((pin, trusted_pin)) = pin_at(tree, &path).zip(pin_at(trusted, &path)) else {
                 continue;
             };
+            let path = folder.join(path);
+            let stays_empty = |why| format!("The submodule {path:?} stays empty: {why}.");
             let Some(url) = on_same_host(&remote.checked_url()?, &url) else {
-                self.left_out
-                    .push(format!("Submodule {path} is on another host, and stays empty."));
+                self.found.left_out.push(stays_empty("it is on another host"));
                 continue;
             };
             let remote = Remote { url: url.into(), token: remote.token.clone() };
             let trees = self.tree_of(&remote, pin)?.zip(self.tree_of(&remote, trusted_pin)?);
             let Some((inner, trusted_inner)) = trees else {
-                self.left_out.push(format!("Submodule {path} cannot be fetched, and stays empty."));
+                self.found.left_out.push(stays_empty("its commit cannot be fetched"));
                 continue;
             };
-            let inner = self.fill(&remote, inner, &trusted_inner, depth + 1)?;
-            // libgit2 does not change an entry's kind in one step.
-            let without =
-                TreeUpdateBuilder::new().remove(&path)?.create_updated(self.repo, &tree)?;
-            let filled = TreeUpdateBuilder::new()
-                .upsert(&path, inner, FileMode::Tree)?
-                .create_updated(self.repo, &self.repo.find_tree(without)?)?;
-            tree = self.repo.find_tree(filled)?;
+            if depth < MAX_NESTING {
+                self.within(&path, &remote, &inner, &trusted_inner, depth + 1)?;
+            }
+            self.found.pins.push((path, sha_of(pin)));
         }
-        Ok(tree.id())
+        Ok(())
     }
 
     fn tree_of(&self, remote: &Remote, pin: Oid) -> Result<Option<Tree<'r>>, Fault> {

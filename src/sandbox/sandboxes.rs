@@ -44,6 +44,16 @@ impl Sandboxes {
         Self { helper: Arc::new(Helper::new(path.into())), ..self }
     }
 
+    /// The limit on one command.
+    pub fn command_timeout(&self) -> Duration {
+        self.command_timeout
+    }
+
+    /// Whether a sandbox for `image` can be given services. One in a virtual machine cannot.
+    pub async fn can_serve(&self, image: Option<&str>) -> Result<bool, Trouble> {
+        Ok(!self.runtimes.choose(image).await?.in_vm())
+    }
+
     /// The runtime that serves a repository which names `image`, or why none can.
     pub async fn probe(&self, image: Option<&str>) -> Result<RuntimeInfo, Trouble> {
         Ok(self.runtimes.choose(image).await?.info.clone())

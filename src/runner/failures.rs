@@ -1,0 +1,63 @@
+//! Tells a change's own test failures from those that its base has too.
+
+use crate::domain::CommandRun;
+use regex::Regex;
+use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::LazyLock;
+
+const MAX_FAILURES: usize = 4096;
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct TestRun {
+    pub run: CommandRun,
+    pub failures: Failures,
+}
+
+/// The hashes of the lines that name a failure, in all of the output.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Failures(BTreeSet<u64>);
+
+impl Failures {
+    pub fn read(&mut self, line: &str) {
+        static NAMES_A_FAILURE: LazyLock<Regex> = LazyLock::new(|| {
+            let pattern =
+                r"^(?:--- )?(?:FAIL|ERROR|not ok |error\[|error: could not|✕|✖|×)|FAILED$";
+            Regex::new(pattern).expect("a fixed pattern")
+        });
+        // Times, counts, line numbers and pytest's messages differ from run to run.
+        static VARIES: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?-u:\b)[0-9][0-9.]*(?: ?m?s)?(?-u:\b)").expect("a fixed pattern")
+        });
+        let line = line.trim();
+        // The sandbox sets NO_COLOR, so a line begins with its words.
+        if self.0.len() < MAX_FAILURES && NAMES_A_FAILURE.is_match(line) {
+            let has_message = line.starts_with("FAILED ") || line.starts_with("ERROR ");
+            let name = line.split_once(" - ").filter(|_| has_message).map_or(line, |it| it.0);
+            let mut hasher = DefaultHasher::new();
+            VARIES.replace_all(name, "").hash(&mut hasher);
+            self.0.insert(hasher.finish());
+        }
+    }
+}
+
+impl TestRun {
+    pub fn is_worse_than(&self, base: &Self) -> bool {
+        let differs =
+            self.run.exit != base.run.exit || !self.failures.0.is_subset(&base.failures.0);
+        !self.run.passed() && differs
+    }
+
+    /// Why this says nothing about the tests, if the command did not get as far as a result.
+    pub fn obstacle(&self) -> Option<&'static str> {
+        match self.run.exit {
+            None => Some("does not end within `command_timeout`"),
+            // The shell's statuses for a program that it cannot find or start.
+            Some(126 | 127) => Some("cannot be started"),
+            Some(1) if self.run.output.trim_end().ends_with(": No module named pytest") => {
+                Some("cannot be started")
+            }
+            Some(_) => None,
+        }
+    }
+}

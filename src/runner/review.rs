@@ -1,0 +1,148 @@
+//! One seat of a review, and the coordinator's word on all of them.
+
+use super::Job;
+use super::bench::{Bench, configured_or};
+use super::run::Run;
+use crate::agent::{Context, Prompt};
+use crate::domain::{
+    CoordinateResult, CoordinateTask, Proof, ReviewReport, ReviewResult, ReviewTask, RunError, Sha,
+    Trouble, TroubleKind,
+};
+use std::cmp::Reverse;
+
+/// For each reviewer. The gravest findings go first.
+const MAX_PROOFS: usize = 5;
+
+impl Run<'_> {
+    pub(super) async fn review(&self, task: &ReviewTask) -> Result<ReviewReport, RunError> {
+        let (Job { mirror, policy, .. }, head) = (self.job, &task.head);
+        let mut agent = self.agent()?;
+        // Held to the end, so that a seat which starts later sees the same base.
+        let fetch = format!("{:?}", (mirror.path(), head, &task.base_branch));
+        let fetch = self.runner.panel_fetches.cell(fetch);
+        let (base, default_tip) = fetch.get_or_init(|| self.fetch_for(task)).await.clone()?;
+        let fork = self.fork_point(&base, head).await?;
+
+        let mut task = task.clone();
+        let diff = match self.since_last_round(&task, &base, &fork).await? {
+            Some(diff) => diff,
+            None => {
+                task.earlier = None;
+                mirror.patch(&fork, head).await?.text
+            }
+        };
+        let bench = Bench::set_up(self, &base, &default_tip, &fork).await?;
+        bench.test_base(self, &fork).await?;
+        let lint = match configured_or(&policy.lint, None) {
+            Some(command) => Some(bench.run_once(self, "the lint", head, &command).await?.run),
+            None => None,
+        };
+        let context = Context {
+            test_command: bench.test_command.clone(),
+            review_instructions: policy.review_instructions.clone(),
+            lint,
+            diff: Some(diff),
+            changed_paths: mirror.changed_paths(&fork, head).await?,
+            ..self.context(&base, head).await?
+        };
+
+        self.saved.keep_progress();
+        let mut sandbox = bench.start_for(self, &mut agent, head, &fork).await?;
+        let result = agent.work(&mut sandbox, &Prompt::review(&task, &context)).await;
+        sandbox.stop().await;
+        let result = result?;
+        let proofs = self.prove(&result, &bench, head, &fork).await?;
+        Ok(ReviewReport { result, model: agent.model_name(), proofs })
+    }
+
+    async fn fetch_for(&self, task: &ReviewTask) -> Result<(Sha, Sha), Trouble> {
+        let (Job { mirror, remote, .. }, number) = (self.job, task.pull.number);
+        let tips = self.fetch_tips(&task.base_branch).await?;
+        if !mirror.contains(&task.head).await {
+            self.transcript.note(format!("Fetching pull request {number}."));
+            let served = mirror.fetch_pull(remote, number).await?;
+            // GitHub's ref can lag behind its API. A head that has moved on ends this round.
+            if !mirror.contains(&task.head).await {
+                let (served, wanted) = (served.short(), task.head.short());
+                let problem = format!("Pull request {number} is at {served}, not at {wanted}.");
+                return Err(Trouble::new(
+                    TroubleKind::Outage,
+                    problem,
+                    "It is tried again shortly.",
+                ));
+            }
+        }
+        Ok(tips)
+    }
+
+    /// What the author changed since the seat's last round, without what came from the base.
+    /// `None` where the whole change has to be read.
+    async fn since_last_round(
+        &self,
+        task: &ReviewTask,
+        base: &Sha,
+        fork: &Sha,
+    ) -> Result<Option<String>, Trouble> {
+        let mirror = &self.job.mirror;
+        if let Some(earlier) = task.earlier.as_ref().filter(|earlier| earlier.head != task.head)
+            && mirror.contains(&earlier.head).await
+            && let Some(earlier_fork) = mirror.merge_base(base, &earlier.head).await?
+        {
+            let seen = if earlier_fork == *fork {
+                earlier.head.clone()
+            } else {
+                mirror.replay(&earlier_fork, &earlier.head, fork).await?.commit
+            };
+            return match mirror.patch(&seen, &task.head).await {
+                Err(trouble) if trouble.kind == TroubleKind::Limit => Ok(None),
+                patch => Ok(Some(patch?.text)),
+            };
+        }
+        Ok(None)
+    }
+
+    async fn prove(
+        &self,
+        result: &ReviewResult,
+        bench: &Bench,
+        head: &Sha,
+        fork: &Sha,
+    ) -> Result<Vec<Proof>, Trouble> {
+        let findings = result.findings.iter().enumerate();
+        let mut offered: Vec<_> = findings
+            .filter_map(|(at, it)| Some((Reverse(it.severity), at, it.proof.as_ref()?)))
+            .collect();
+        offered.sort();
+        if offered.len() > MAX_PROOFS {
+            self.transcript.note(format!("Only {MAX_PROOFS} of {} proofs are run.", offered.len()));
+        }
+        let mut proofs = Vec::new();
+        for (_, finding, command) in offered.into_iter().take(MAX_PROOFS) {
+            let head = bench.run_clean(self, "a proof on the head", head, command).await?.run;
+            let base = bench.run_clean(self, "the proof on the base", fork, command).await?.run;
+            proofs.push(Proof { finding, head, base });
+        }
+        proofs.sort_by_key(|proof| proof.finding);
+        Ok(proofs)
+    }
+
+    pub(super) async fn coordinate(
+        &self,
+        task: &CoordinateTask,
+    ) -> Result<CoordinateResult, RunError> {
+        let (mut agent, prompt) = (self.agent()?, Prompt::coordinate(task));
+        if agent.can_answer_without_tools() {
+            return agent.answer(&prompt).await;
+        }
+        let commit = match self.job.mirror.contains(&task.head).await {
+            true => task.head.clone(),
+            false => self.fetch(&task.base_branch).await?,
+        };
+        self.saved.keep_progress();
+        let bench = Bench::bare(self, None).await?;
+        let mut sandbox = bench.start_for(self, &mut agent, &commit, &commit).await?;
+        let result = agent.work(&mut sandbox, &prompt).await;
+        sandbox.stop().await;
+        result
+    }
+}
