@@ -22,9 +22,19 @@ pub(super) struct Table<'a> {
 
 impl<'a> Table<'a> {
     pub fn parse(text: &'a str) -> Checked<Self> {
-        let entries = DeTable::parse(text).map_err(|error| Mistake {
-            at: error.span().map_or(0, |span| span.start),
-            message: format!("this is not valid TOML: {}", error.message().trim()),
+        let entries = DeTable::parse(text).map_err(|error| {
+            let at = error.span().map_or(0, |span| span.start);
+            let start =
+                text.get(..at).and_then(|before| before.rfind('\n')).map_or(0, |end| end + 1);
+            // Text that was copied from a web page or a document looks right, and is not.
+            let cause = match text[start..].lines().next().unwrap_or_default() {
+                line if line.contains('\u{a0}') => "it has a no-break space. Type an ordinary one",
+                line if line.contains(['“', '”', '‘', '’']) => {
+                    "it has curly quotes. Type straight ones"
+                }
+                _ => error.message().trim(),
+            };
+            Mistake { at, message: format!("this is not valid TOML: {cause}") }
         })?;
         Ok(Self { path: String::new(), at: 0, entries: entries.into_inner(), known: Vec::new() })
     }

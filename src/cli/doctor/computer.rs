@@ -3,6 +3,7 @@
 use super::Report;
 use crate::cli::context::{Context, describe_agent};
 use crate::config::{AgentKind, AgentSettings, Config};
+use crate::model::price_of;
 use crate::protocol::{Call, Client, ClientError, Reply};
 use crate::sandbox::Sandboxes;
 use std::collections::BTreeSet;
@@ -91,12 +92,26 @@ fn agents(context: &Context, config: &Config, report: &mut Report) {
         if let Err(trouble) = config.check_key(name, &context.secrets) {
             report.trouble(trouble);
         } else if let Some(program) = missing_program(agent) {
-            report.fail(
-                format!("Agent {name} needs `{program}`, which is not installed."),
-                format!("Install it, or give its path as `command` under [agents.{name}]."),
+            let problem = format!("Agent {name} needs `{program}`, which is not on this computer.");
+            let remedy = format!(
+                "Install it, give its path as `command` under [agents.{name}], or name an `image` that has it."
             );
+            if config.repos.iter().any(|repo| repo.policy.image.is_some()) {
+                report.warn(problem, remedy);
+            } else {
+                report.fail(problem, remedy);
+            }
         } else {
             report.ok(format!("Agent {name} is {}.", describe_agent(agent)));
+        }
+        if let Some(model) = agent.model.as_ref().filter(|model| price_of(model).is_none()) {
+            report.warn(
+                format!(
+                    "{} has no known price, so only `run_tokens` and `day_runs` bound its use.",
+                    model.name
+                ),
+                format!("Set `price` under [agents.{name}]."),
+            );
         }
     }
 }

@@ -52,6 +52,8 @@ fn a_wrong_value_names_its_line_and_the_remedy() {
         ("\n[agents.a]\nprovider = 'openai-compatible'", "needs `base_url`"),
         ("\n[agents.a]\nbase_url = 'https://example.org'", "needs `provider`"),
         ("\n[agents.a]\nkind = 'codex'\nprovider = 'anthropic'", "runs Codex"),
+        ("[budget]\nday_usd\u{a0}= 5", "no-break space"),
+        ("[defaults]\nmerge = “auto”", "curly quotes"),
         ("[budget]\nday_usd = $5", "not valid TOML"),
     ] {
         let message = mistake(text);
