@@ -14,6 +14,7 @@ mod state;
 mod task;
 mod transcript;
 mod view;
+mod watch;
 
 pub use facts::*;
 pub use file_change::*;
@@ -30,3 +31,4 @@ pub use state::*;
 pub use task::*;
 pub use transcript::*;
 pub use view::*;
+pub use watch::*;

@@ -45,11 +45,22 @@ impl Mirror {
 
     /// Never forced, and harmless to repeat.
     pub async fn push(&self, remote: &Remote, commit: &Sha, branch: &str) -> Result<Pushed> {
+        self.push_over(remote, commit, branch, None).await
+    }
+
+    /// Like [`Self::push`], but replaces the branch if it still ends at `lease`.
+    pub async fn push_over(
+        &self,
+        remote: &Remote,
+        commit: &Sha,
+        branch: &str,
+        lease: Option<Sha>,
+    ) -> Result<Pushed> {
         if !branch.starts_with(BRANCH_PREFIX) {
             return Ok(Pushed::Refused(format!("{branch:?} is not under {BRANCH_PREFIX}")));
         }
         let (target, to, sha) = (branch_ref(branch)?, remote.clone(), commit.clone());
-        let refusal = self.with(move |repo| push(repo, &to, &sha, &target)).await?;
+        let refusal = self.with(move |repo| push(repo, &to, &sha, &target, lease.as_ref())).await?;
         let Some(refusal) = refusal else { return Ok(Pushed::Done) };
         // Servers word a lost race in many ways, so the branch itself decides.
         Ok(match self.fetch_branch(remote, branch).await? {
@@ -114,6 +125,7 @@ fn push(
     remote: &Remote,
     commit: &Sha,
     target: &str,
+    lease: Option<&Sha>,
 ) -> Result<Option<String>, Fault> {
     let commit = find_commit(repo, commit)?.id();
     let (mut refusal, mut server_said) = (None, Vec::new());
@@ -127,13 +139,23 @@ fn push(
             server_said.extend(text.iter().take(MAX_SERVER_MESSAGE_BYTES - server_said.len()));
             true
         });
+        callbacks.push_negotiation(|updates| {
+            let held = |lease: &Sha| updates.iter().all(|update| sha_of(update.src()) == *lease);
+            let moved = git2::Error::new(
+                ErrorCode::NotFastForward,
+                git2::ErrorClass::Reference,
+                "the branch has moved",
+            );
+            if lease.is_none_or(held) { Ok(()) } else { Err(moved) }
+        });
+        let force = if lease.is_some() { "+" } else { "" };
         let mut options = PushOptions::new();
         options
             .remote_callbacks(callbacks)
             .proxy_options(remote.proxy()?)
             .follow_redirects(RemoteRedirect::None)
             .custom_headers(&[&remote.authorization()])?;
-        remote.connect(repo)?.push(&[format!("{commit}:{target}")], Some(&mut options))
+        remote.connect(repo)?.push(&[format!("{force}{commit}:{target}")], Some(&mut options))
     };
     match sent {
         Ok(()) => Ok(refusal.map(|reason| {

@@ -63,6 +63,11 @@ impl Checks {
         }
     }
 
+    /// Whether `base` and `has_workflows` make a difference, and so are worth reading.
+    pub fn depend_on_base(&self) -> bool {
+        matches!(self.standing(), Standing::Green(0) | Standing::Red { .. })
+    }
+
     fn fails_on_base(&self, check: &Check) -> bool {
         self.base.iter().any(|base| base.name == check.name && base.state == CheckState::Failed)
     }

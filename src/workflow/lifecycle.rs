@@ -135,6 +135,7 @@ impl Planner<'_> {
         match &self.record.stage {
             Stage::Coding | Stage::Pushing => {
                 self.record.attempts.last().is_some_and(|attempt| attempt.pull.is_some())
+                    || self.observed.has_landed(&self.pull_key())
             }
             Stage::ReadyForCoding { .. } => {
                 self.record.rounds.last().is_some_and(|round| !round.void)

@@ -3,10 +3,9 @@
 use crate::config::{MergeMode, Policy};
 use crate::domain::{
     BranchRules, Check, Comment, Event, EventKind, InlineComment, Issue, Journal, Landing, Number,
-    Pull, PullReview, PullReviewState, Record, Repository, Rights, Sha, Stage, Timestamp,
+    Pull, PullReview, PullReviewState, Record, Repository, Rights, Sha, Stage, Timestamp, Watch,
 };
 use crate::guard::Marker;
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 const IGNORE_LABEL: &str = "fullsend-ignore";
@@ -41,22 +40,6 @@ pub struct Observed {
     pub other_open_pulls: usize,
     pub outsider_triages_today: u32,
     pub journal: Journal,
-}
-
-/// Where the backlog ends, in GitHub's own time.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Watch {
-    /// The last change that the first poll saw.
-    pub after: Timestamp,
-    /// The highest number that it saw, which settles ties within that second.
-    pub last_number: Number,
-}
-
-impl Watch {
-    pub fn is_new(&self, issue: &Issue) -> bool {
-        issue.created_at > self.after
-            || (issue.created_at == self.after && issue.number > self.last_number)
-    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -192,12 +175,17 @@ impl Observed {
         }
     }
 
-    /// Completes the receipts of comments that landed though their answer was lost, and names them.
+    /// Completes the receipts of posts that landed though their answer was lost, and names them.
     pub fn recover_receipts(&mut self) -> Vec<String> {
+        let url_of = |key: &str| {
+            let marked =
+                |pull: &&Pull| Marker::find(&pull.body).is_some_and(|marker| marker.key == key);
+            let pull_url = self.pull.as_ref().filter(marked).map(|pull| &pull.url);
+            self.own_post(key).map(|comment| &comment.url).or(pull_url).cloned()
+        };
         let unanswered = self.journal.keys().filter(|key| !self.is_answered(key));
-        let found: Vec<_> = unanswered
-            .filter_map(|key| Some((key.clone(), self.own_post(key)?.url.clone())))
-            .collect();
+        let found: Vec<_> =
+            unanswered.filter_map(|key| Some((key.clone(), url_of(key)?))).collect();
         for (key, url) in &found {
             if let Some(receipt) = self.journal.get_mut(key) {
                 receipt.landing = Landing::Done { url: Some(url.clone()) };

@@ -1,7 +1,7 @@
 //! Getting a finished change onto its branch and into a pull request.
 
 use super::{Effect, Planner, Write};
-use crate::domain::{Attempt, Issue, Landing, Notice, Number, Sha, Stage};
+use crate::domain::{Attempt, Issue, Landing, Notice, Number, Record, Sha, Stage};
 use crate::guard::{self, Marker};
 use std::time::Duration;
 
@@ -20,13 +20,18 @@ pub fn issue_of_pull(pull: &Issue, account: &str) -> Option<Number> {
     marker.key.strip_prefix("pull-")?.split('-').next()?.parse().ok()
 }
 
+/// The key, and the marker, of the pull request that the last attempt opens.
+pub fn pull_key(record: &Record, issue: Number) -> String {
+    format!("pull-{issue}-{}", record.attempts.len())
+}
+
 impl Planner<'_> {
     pub(super) fn push_key(&self) -> String {
         format!("push-{}", self.record.attempts.len())
     }
 
-    fn pull_key(&self) -> String {
-        format!("pull-{}-{}", self.observed.issue.number, self.record.attempts.len())
+    pub(super) fn pull_key(&self) -> String {
+        pull_key(&self.record, self.observed.issue.number)
     }
 
     /// Why the change waits for a go-ahead before it is pushed, a sentence each.

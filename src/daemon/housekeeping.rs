@@ -1,0 +1,49 @@
+//! Keeps caches and transcripts under their caps.
+
+use super::Daemon;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+const EVERY: Duration = Duration::from_mins(20);
+/// A run that has written this lately may still be going.
+const IN_USE_FOR: Duration = Duration::from_hours(1);
+
+pub async fn keep_house(daemon: Arc<Daemon>) {
+    loop {
+        daemon.sandboxes.sweep().await;
+        let (runs, cap) = (daemon.runs_dir.clone(), daemon.config().sandbox.transcripts_mb << 20);
+        tokio::task::spawn_blocking(move || trim_runs(&runs, cap)).await.ok();
+        tokio::time::sleep(EVERY).await;
+    }
+}
+
+/// Removes the oldest runs' folders until the rest fit.
+fn trim_runs(runs: &Path, cap: u64) {
+    let mut folders: Vec<_> =
+        children(runs).flat_map(|trace| children(&trace)).map(measure).collect();
+    folders.sort();
+    let mut total: u64 = folders.iter().map(|(_, bytes, _)| bytes).sum();
+    for (written, bytes, folder) in folders {
+        if total <= cap || written.elapsed().is_ok_and(|age| age < IN_USE_FOR) {
+            break;
+        }
+        if fs::remove_dir_all(&folder).is_ok() {
+            total -= bytes;
+            folder.parent().map(fs::remove_dir);
+        }
+    }
+}
+
+fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn measure(folder: PathBuf) -> (SystemTime, u64, PathBuf) {
+    let files: Vec<_> =
+        children(&folder).filter_map(|file| fs::symlink_metadata(file).ok()).collect();
+    let written =
+        files.iter().filter_map(|file| file.modified().ok()).max().unwrap_or_else(SystemTime::now);
+    (written, files.iter().map(fs::Metadata::len).sum(), folder)
+}

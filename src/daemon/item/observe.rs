@@ -1,0 +1,342 @@
+//! Reading what GitHub says of one item.
+
+use super::super::{Change, lock};
+use super::{Driver, Refresh};
+use crate::domain::{Issue, Pull, Rights, Sha, Stage, Timestamp};
+use crate::github::{self, RepoApi};
+use crate::guard::{CodeOwners, Marker};
+use crate::workflow::{self, Checks, Glance, Needs, Observed, Ownership};
+use anyhow::Context;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+/// GitHub's times have no fractions, so a second change within one leaves no mark in the list.
+const SAME_SECOND: Duration = Duration::from_secs(2);
+const RETRY_FACTS: Duration = Duration::from_secs(15);
+/// How much rarer than the poll a glance at a waiting pull request is.
+const SLOW_GLANCE: u32 = 10;
+
+#[derive(Default)]
+pub struct LastLook {
+    /// When the observation was last known to hold.
+    pub checked_at: Timestamp,
+    /// When to look once more, for what this look may have missed.
+    pub again_at: Option<Timestamp>,
+    /// The count of changes that this look covers, until a plan has taken them in.
+    pub covers: Option<u64>,
+    tried_checks: bool,
+    tried_ownership: bool,
+    base_tip: Option<Sha>,
+}
+
+impl LastLook {
+    pub fn forget_dearer_facts(&mut self) {
+        (self.tried_checks, self.tried_ownership) = (false, false);
+    }
+}
+
+impl Driver {
+    /// Returns how much it read, or `None` if the item no longer exists.
+    pub(super) async fn observe(&mut self) -> anyhow::Result<Option<Refresh>> {
+        let mut refresh = if self.observed.is_some() { self.refresh } else { Refresh::Look };
+        if refresh == Refresh::Peek && !self.still_holds().await {
+            refresh = Refresh::Look;
+        }
+        if refresh == Refresh::Look {
+            let (at, dirtiness) = (self.daemon.now(), self.daemon.store.dirtiness(self.id)?);
+            let Some(issue) = self.read_issue().await? else { return Ok(None) };
+            let observed = self.look(issue, at).await?;
+            let changed_at = observed
+                .pull
+                .iter()
+                .map(|pull| pull.updated_at)
+                .fold(observed.issue.updated_at, Ord::max);
+            let is_recent = at.duration_since(changed_at).unsigned_abs() < SAME_SECOND;
+            self.last_look = LastLook {
+                again_at: is_recent.then(|| changed_at + SAME_SECOND),
+                covers: (!is_recent).then_some(dirtiness),
+                ..LastLook::default()
+            };
+            self.observed = Some(observed);
+        }
+        self.refresh = Refresh::Nothing;
+        self.read_dearer_facts().await;
+        if refresh > Refresh::Nothing {
+            self.last_look.checked_at = self.daemon.now();
+        }
+        Ok(Some(refresh))
+    }
+
+    async fn read_issue(&mut self) -> anyhow::Result<Option<Issue>> {
+        if !lock(&self.repo.state).verified {
+            self.repo.refresh(&self.daemon).await?;
+        }
+        match self.repo.api.issue(self.id.number).await {
+            Err(github::Error::Gone) => {}
+            // It is the issue that is missing only if the repository is still there.
+            Err(github::Error::NotFound) => self.repo.refresh(&self.daemon).await?,
+            issue => return Ok(Some(issue?)),
+        }
+        let number = self.id.number;
+        self.daemon.store.drop_issue(self.id.repo, number)?;
+        self.repo.with_index(move |index| Ok(index.remove(number)?)).await?;
+        self.last_look = LastLook::default();
+        self.observed = None;
+        self.daemon.announce(Change::Item(self.id));
+        Ok(None)
+    }
+
+    async fn still_holds(&self) -> bool {
+        let Some(observed) = &self.observed else { return false };
+        let api = &self.repo.api;
+        let set = |labels: &[String]| labels.iter().cloned().collect::<BTreeSet<_>>();
+        let of_issue = |issue: &Issue| {
+            (
+                issue.open,
+                issue.title.clone(),
+                issue.body.clone(),
+                set(&issue.labels),
+                issue.assignees.clone(),
+            )
+        };
+        let of_pull = |pull: &Pull| {
+            (pull.open, pull.head.clone(), pull.base_branch.clone(), set(&pull.labels))
+        };
+        api.issue(self.id.number)
+            .await
+            .is_ok_and(|issue| of_issue(&issue) == of_issue(&observed.issue))
+            && match &observed.pull {
+                Some(known) => {
+                    api.pull(known.number).await.is_ok_and(|pull| of_pull(&pull) == of_pull(known))
+                }
+                None => true,
+            }
+    }
+
+    async fn look(&self, issue: Issue, at: Timestamp) -> anyhow::Result<Observed> {
+        let (daemon, api, number) = (&self.daemon, &self.repo.api, self.id.number);
+        let journal = daemon.store.journal(self.id)?;
+        let opened = journal.contains_key(&workflow::pull_key(&self.record, number));
+        // After the issue: one that a merge closed then comes with its merge.
+        let pull = self.find_pull(&issue, opened).await?;
+        let (mut comments, mut events) = (api.comments(number).await?, api.events(number).await?);
+        if let Some(pull) = pull.as_ref().filter(|pull| pull.number != number) {
+            comments.extend(api.comments(pull.number).await?);
+            events.extend(api.events(pull.number).await?);
+        }
+        let (mut reviews, mut inline_comments) = (Vec::new(), Vec::new());
+        if let Some(pull) = pull.as_ref().filter(|pull| pull.open) {
+            reviews = api.reviews(pull.number).await?;
+            if !issue.is_pull {
+                inline_comments = api.inline_comments(pull.number).await?;
+            }
+        }
+        let mut observed = Observed {
+            at,
+            repo: self.repo.facts(),
+            watch: self.repo.cursor().watch.context("the repository has not been read yet")?,
+            looking_since: self.repo.looking_since(at),
+            account: daemon.account(),
+            installation: daemon.installation.clone(),
+            issue,
+            comments,
+            events,
+            pull,
+            reviews,
+            inline_comments,
+            journal,
+            checks: None,
+            ownership: None,
+            rights: BTreeMap::new(),
+            paused: false,
+            rival_pull: None,
+            other_open_pulls: 0,
+            outsider_triages_today: 0,
+        };
+        for login in workflow::people_to_look_up(&self.record, &observed, &self.repo.policy()) {
+            match api.rights(&login).await {
+                Ok(rights) => drop(observed.rights.insert(login, rights)),
+                Err(error) => tracing::warn!("cannot learn the rights of {login}: {error}"),
+            }
+        }
+        for key in observed.recover_receipts() {
+            daemon.store.save_receipt(self.id, &key, observed.journal.get(&key))?;
+        }
+        for (write, applied) in &self.pretended {
+            observed.absorb(write, applied);
+        }
+        daemon.store.save_thread(self.id, &observed.comments)?;
+        Ok(observed)
+    }
+
+    /// `opened`: the last attempt has asked for a pull request, which the record may not know yet.
+    async fn find_pull(&self, issue: &Issue, opened: bool) -> anyhow::Result<Option<Pull>> {
+        let api = &self.repo.api;
+        if issue.is_pull {
+            return Ok(Some(api.pull(issue.number).await?));
+        }
+        let known = match self.record.pull {
+            Some(number) => Some(api.pull(number).await?),
+            None => None,
+        };
+        if known.as_ref().is_some_and(|pull| pull.open) {
+            return Ok(known);
+        }
+        let branch = workflow::branch_name(issue.number);
+        let mut other = self
+            .daemon
+            .store
+            .marked_pull(self.id)?
+            .filter(|number| Some(*number) > self.record.pull);
+        if opened && self.record.stage == Stage::Pushing {
+            let key = workflow::pull_key(&self.record, issue.number);
+            let is_it = |pull: &Pull| {
+                pull.open
+                    || Marker::find(&pull.body).is_some_and(|marker| {
+                        marker.key == key && marker.installation == self.daemon.installation
+                    })
+            };
+            other = api
+                .pulls_from_branch(&branch)
+                .await?
+                .into_iter()
+                .find(is_it)
+                .map(|pull| pull.number);
+        }
+        let Some(number) = other else { return Ok(known) };
+        Ok(Some(api.pull(number).await?)
+            .filter(|pull| pull.head_branch == branch && !pull.from_fork)
+            .or(known))
+    }
+
+    /// Whether the last plan led to a stage that needs facts which have not been asked for.
+    pub(super) fn lacks_facts(&self) -> bool {
+        let needs = Needs::of(&self.record, &self.repo.policy());
+        self.observed.as_ref().is_some_and(|observed| observed.open_pull().is_some())
+            && ((needs.checks && !self.last_look.tried_checks)
+                || (needs.ownership && !self.last_look.tried_ownership))
+    }
+
+    /// What cannot be read stays unknown, and the plan goes ahead without it.
+    async fn read_dearer_facts(&mut self) {
+        if let Err(error) = self.try_dearer_facts().await {
+            tracing::warn!("{error:#}");
+            (self.last_look.tried_checks, self.last_look.tried_ownership) = (true, true);
+            self.last_look.again_at.get_or_insert(self.daemon.now() + RETRY_FACTS);
+        }
+    }
+
+    async fn try_dearer_facts(&mut self) -> anyhow::Result<()> {
+        let needs = Needs::of(&self.record, &self.repo.policy());
+        let Some(observed) = &mut self.observed else { return Ok(()) };
+        let Some(pull) = observed.open_pull().cloned() else { return Ok(()) };
+        if needs.checks && !std::mem::replace(&mut self.last_look.tried_checks, true) {
+            let (checks, base_tip) = read_checks(&self.repo.api, &pull).await?;
+            (observed.checks, self.last_look.base_tip) = (Some(checks), Some(base_tip));
+        }
+        if needs.ownership && !std::mem::replace(&mut self.last_look.tried_ownership, true) {
+            let base = self.last_look.base_tip.as_ref().context("the base branch is unknown")?;
+            let mut writers: Vec<String> = observed
+                .rights
+                .iter()
+                .filter(|(_, rights)| **rights == Rights::Write)
+                .map(|(login, _)| login.clone())
+                .collect();
+            writers.push(observed.account.to_lowercase());
+            observed.ownership = Some(read_ownership(&self.repo, &pull, base, &writers).await?);
+        }
+        Ok(())
+    }
+
+    /// Ends when the pull request or its checks differ from the observation.
+    pub(super) fn glancing(&self, glance: Option<Glance>) -> impl Future<Output = ()> + use<> {
+        let (daemon, repo) = (self.daemon.clone(), self.repo.clone());
+        let known = self.observed.as_ref().and_then(|observed| {
+            Some((
+                glance?,
+                observed.pull.clone()?,
+                observed.checks.as_ref().map(|checks| checks.head.clone()),
+            ))
+        });
+        async move {
+            let Some((glance, pull, checks)) = known else { return std::future::pending().await };
+            loop {
+                let slowness = if glance == Glance::Checks { 1 } else { SLOW_GLANCE };
+                tokio::time::sleep(repo.poll_interval(&daemon) * slowness).await;
+                let requests = if checks.is_some() { 3 } else { 1 };
+                daemon.polls.admit(requests, daemon.config().github.requests_per_minute).await;
+                if repo.api.pull(pull.number).await.is_ok_and(|now| now != pull) {
+                    return;
+                }
+                if let Some(checks) = &checks
+                    && repo.api.checks(&pull.head).await.is_ok_and(|now| now != *checks)
+                {
+                    return;
+                }
+            }
+        }
+    }
+}
+
+async fn read_checks(api: &RepoApi, pull: &Pull) -> github::Result<(Checks, Sha)> {
+    let branch = api.branch(&pull.base_branch).await?;
+    let mut checks =
+        Checks { head: api.checks(&pull.head).await?, rules: branch.rules, ..Checks::default() };
+    if checks.depend_on_base() {
+        checks.base = api.checks(&branch.head).await?;
+        checks.has_workflows = api.has_workflows(&pull.base_branch).await?;
+    }
+    Ok((checks, branch.head))
+}
+
+/// CODEOWNERS is the base branch's, so that a pull request cannot name its own owners.
+async fn read_ownership(
+    repo: &super::super::repo::Repo,
+    pull: &Pull,
+    base: &Sha,
+    people: &[String],
+) -> anyhow::Result<Vec<Ownership>> {
+    let mirror = repo.mirror().await?;
+    repo.fetch_missing(base, &pull.base_branch, &pull.head, pull.number).await?;
+    let mut file = None;
+    for location in CodeOwners::LOCATIONS {
+        if file.is_none() {
+            file = mirror.read_file(base, location).await?;
+        }
+    }
+    let Some(file) = file else { return Ok(Vec::new()) };
+    let rules = CodeOwners::parse(&String::from_utf8_lossy(&file));
+    let fork_point = mirror
+        .merge_base(base, &pull.head)
+        .await?
+        .context("the head shares no history with its base")?;
+    let mut members: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    let mut ownership = Vec::new();
+    for path in mirror.changed_paths(&fork_point, &pull.head).await? {
+        let named = rules.owners(&path);
+        for owner in named {
+            if !members.contains_key(owner.as_str()) {
+                members.insert(owner, who_is(&repo.api, owner, people).await?);
+            }
+        }
+        if !named.is_empty() {
+            let owners = named.iter().flat_map(|owner| members[owner.as_str()].clone()).collect();
+            ownership.push(Ownership { path, owners });
+        }
+    }
+    Ok(ownership)
+}
+
+/// Those of `people` whom `@login` or `@org/team` stands for.
+async fn who_is(api: &RepoApi, owner: &str, people: &[String]) -> github::Result<Vec<String>> {
+    let Some(name) = owner.strip_prefix('@') else { return Ok(Vec::new()) };
+    let mut found = Vec::new();
+    for login in people {
+        let is_meant = match name.split_once('/') {
+            Some((org, team)) => api.is_team_member(org, team, login).await?,
+            None => name.eq_ignore_ascii_case(login),
+        };
+        found.extend(is_meant.then(|| login.clone()));
+    }
+    Ok(found)
+}

@@ -1,0 +1,123 @@
+//! One item in full: its history, its diffs and its commits.
+
+use super::super::repo::Repo;
+use super::super::{Daemon, indexer};
+use super::overview::row;
+use crate::domain::{Attempt, Detail, Patch, Record, Sha, Stage};
+use crate::protocol::Reply;
+use crate::store::{ItemId, Stored};
+use crate::workflow;
+use anyhow::Context;
+use std::time::Duration;
+
+const SIMILAR_SHOWN: usize = 5;
+/// The backlog's comments are fetched on demand, but not waited for.
+const COMMENTS_WITHIN: Duration = Duration::from_secs(2);
+
+pub async fn detail(daemon: &Daemon, repo: &Repo, id: ItemId) -> anyhow::Result<Detail> {
+    let store = &daemon.store;
+    let gone = "It was deleted from GitHub, or transferred to another repository.";
+    let issue = store.issue(id.repo, id.number)?.context(gone)?;
+    let comments = match store.thread(id)? {
+        None if issue.comment_count > 0 => {
+            let fetched = tokio::time::timeout(COMMENTS_WITHIN, repo.api.comments(id.number)).await;
+            fetched.ok().and_then(Result::ok).unwrap_or_default()
+        }
+        stored => stored.unwrap_or_default(),
+    };
+    let mut similar = Vec::new();
+    if !issue.is_pull {
+        let text = (issue.number, issue.title.clone(), issue.body.clone());
+        similar = indexer::similar(daemon, repo, text, SIMILAR_SHOWN).await.unwrap_or_default();
+        similar.iter_mut().for_each(|candidate| candidate.body.clear());
+    }
+    // No waiting from here on, so that the row and the record are of one moment.
+    let _no_plan_meanwhile = super::super::lock(&repo.planning);
+    let Stored { record, status, mut view, .. } = store.item(id)?.unwrap_or_default();
+    if status.is_none() && issue.open {
+        view.ask = Some(workflow::opening_ask(&issue, record.seen.head.as_ref()));
+    }
+    Ok(Detail {
+        row: row(repo, store.summary(id)?.context(gone)?),
+        timeline: workflow::timeline(&record, &store.journal(id)?, &repo.facts().url, &issue.url),
+        runs: store.runs(id)?,
+        audit: store.audit(id)?,
+        trace_id: record.trace_id,
+        body: issue.body,
+        pull_url: view.pull_url,
+        ask: view.ask,
+        trouble: view.trouble,
+        head_checks: view.head_checks,
+        passes: record.passes,
+        attempts: record.attempts,
+        check_results: record.checks,
+        rounds: record.rounds,
+        comments,
+        similar,
+    })
+}
+
+pub async fn diff(
+    daemon: &Daemon,
+    repo: &Repo,
+    id: ItemId,
+    head: &Sha,
+    since: Option<Sha>,
+) -> anyhow::Result<Patch> {
+    let Stored { record, view, .. } = daemon.store.item(id)?.unwrap_or_default();
+    let mirror = repo.mirror().await?;
+    let unpushed = unpushed_attempt(&record)
+        .filter(|attempt| attempt.change().is_some_and(|c| c.commit == *head));
+    let branch =
+        unpushed.map(|attempt| attempt.base_branch.clone()).or(record.seen.base_branch.clone());
+    let branch = branch.unwrap_or_else(|| repo.facts().default_branch);
+    let first_parent = unpushed.filter(|attempt| attempt.start.is_none()).and_then(Attempt::change);
+    let base = match (first_parent, view.base.filter(|_| unpushed.is_none())) {
+        (Some(change), _) => change.parent.clone(),
+        (None, Some(base)) => base,
+        (None, None) => mirror
+            .fetch_branch(&repo.remote().await?, &branch)
+            .await?
+            .context("The base branch is gone.")?,
+    };
+    repo.fetch_missing(&base, &branch, head, record.pull.unwrap_or(id.number)).await?;
+    let from = match since {
+        Some(since) => since,
+        None => mirror
+            .merge_base(&base, head)
+            .await?
+            .context("The change shares no history with its base.")?,
+    };
+    Ok(mirror.patch(&from, head).await?)
+}
+
+pub async fn locate(daemon: &Daemon, repo: &Repo, id: ItemId) -> anyhow::Result<Reply> {
+    let Stored { record, .. } = daemon.store.item(id)?.unwrap_or_default();
+    let is_pull = daemon.store.issue(id.repo, id.number)?.is_some_and(|issue| issue.is_pull);
+    let mirror = repo.mirror().await?;
+    let test = record.passes.last().and_then(|pass| pass.progress.done()?.test.as_ref());
+    let commit = match (
+        unpushed_attempt(&record).and_then(Attempt::change),
+        record.pull.or(is_pull.then_some(id.number)),
+    ) {
+        (Some(change), _) => change.commit.clone(),
+        (None, Some(pull)) => mirror.fetch_pull(&repo.remote().await?, pull).await?,
+        (None, None) => test
+            .context("There is no commit for it yet. `fullsend code` starts the coder.")?
+            .commit
+            .clone(),
+    };
+    mirror.keep(&commit).await?;
+    let branch = if is_pull {
+        format!("fullsend/pull-{}", id.number)
+    } else {
+        workflow::branch_name(id.number)
+    };
+    Ok(Reply::Location { repository: mirror.path().into(), commit, branch })
+}
+
+/// The last attempt, if its change waits for a push or was kept from one.
+fn unpushed_attempt(record: &Record) -> Option<&Attempt> {
+    let is_latest = matches!(record.stage, Stage::Pushing | Stage::NeedsHuman);
+    record.attempts.last().filter(|attempt| is_latest && !attempt.pushed)
+}

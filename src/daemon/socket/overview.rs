@@ -1,0 +1,129 @@
+//! The item list, whole and as a stream of changes.
+
+use super::super::repo::Repo;
+use super::super::{Change, Daemon, lock};
+use super::send;
+use crate::domain::{Health, Issue, ItemRef, RepoStatus, Row, State, Status};
+use crate::protocol::Reply;
+use crate::store::{Summary, day_of};
+use crate::workflow::backlog_status;
+use std::collections::BTreeSet;
+use tokio::io::AsyncWriteExt;
+use tokio::net::unix::OwnedWriteHalf;
+use tokio::sync::broadcast::error::TryRecvError;
+
+const ROWS_AT_A_TIME: usize = 500;
+
+/// Writes a [`Reply::Overview`] in pieces, so that its size costs the daemon no memory.
+pub async fn send_overview(daemon: &Daemon, writer: &mut OwnedWriteHalf) -> anyhow::Result<()> {
+    let (health, repos) = health(daemon)?;
+    let (health, repos) = (serde_json::to_string(&health)?, serde_json::to_string(&repos)?);
+    let mut piece =
+        format!(r#"{{"overview":{{"daemon":{health},"repos":{repos},"items":["#).into_bytes();
+    let mut separator = "";
+    for repo in daemon.repos() {
+        let mut after = Some(0);
+        while let Some(number) = after {
+            let summaries = daemon.store.summaries(repo.id, number, ROWS_AT_A_TIME)?;
+            after = summaries.get(ROWS_AT_A_TIME - 1).map(|last| last.number);
+            for summary in summaries {
+                piece.extend(std::mem::replace(&mut separator, ",").as_bytes());
+                serde_json::to_writer(&mut piece, &row(&repo, summary))?;
+            }
+            writer.write_all(&piece).await?;
+            piece.clear();
+        }
+    }
+    piece.extend(b"]}}\n");
+    Ok(writer.write_all(&piece).await?)
+}
+
+pub async fn send_changes(daemon: &Daemon, writer: &mut OwnedWriteHalf) -> anyhow::Result<()> {
+    let mut changes = daemon.changes.subscribe();
+    let _open = OpenDashboard::count(daemon);
+    let mut told = health(daemon)?;
+    send_overview(daemon, writer).await?;
+    loop {
+        let mut batch = BTreeSet::from([changes.recv().await.unwrap_or(Change::Everything)]);
+        loop {
+            match changes.try_recv() {
+                Ok(change) => batch.insert(change),
+                Err(TryRecvError::Lagged(_)) => batch.insert(Change::Everything),
+                Err(_) => break,
+            };
+        }
+        let before = std::mem::replace(&mut told, health(daemon)?);
+        if batch.contains(&Change::Everything) {
+            send_overview(daemon, writer).await?;
+            continue;
+        }
+        let (repos, mut items, mut gone) = (daemon.repos(), Vec::new(), Vec::new());
+        for change in batch {
+            let Change::Item(item) = change else { continue };
+            let Some(repo) = repos.iter().find(|repo| repo.id == item.repo) else { continue };
+            match daemon.store.summary(item)?.filter(|summary| summary.is_listed) {
+                Some(summary) => items.push(row(repo, summary)),
+                None => gone.push(ItemRef { repo: Some(repo.name.clone()), number: item.number }),
+            }
+        }
+        if before != told || !items.is_empty() || !gone.is_empty() {
+            let (daemon, repos) = told.clone();
+            send(writer, &Reply::Changed { daemon, repos, items, gone }).await?;
+        }
+    }
+}
+
+fn health(daemon: &Daemon) -> anyhow::Result<(Health, Vec<RepoStatus>)> {
+    let health = Health {
+        pid: std::process::id(),
+        account: daemon.account(),
+        paused: daemon.slots.is_paused(),
+        quota: daemon.github.quota(),
+        spent_today_usd: daemon.store.spent_on(&day_of(daemon.now()))?,
+        day_budget_usd: daemon.config().budget.day_usd,
+        running: daemon.slots.running(),
+        problems: lock(&daemon.problems).values().cloned().collect(),
+    };
+    Ok((health, daemon.repos().iter().map(|repo| repo.status()).collect()))
+}
+
+pub fn row(repo: &Repo, summary: Summary) -> Row {
+    let Summary { number, is_pull, open, title, author, url, since, .. } = summary;
+    let status = summary.status.unwrap_or_else(|| match summary.dirty && open {
+        true => Status {
+            state: State::Queued,
+            reason: "fullsend is about to look at it.".into(),
+            ..Status::default()
+        },
+        false => backlog_status(&Issue { open, is_pull, ..Issue::default() }),
+    });
+    let mut refused_hosts = summary.refused_hosts;
+    refused_hosts.retain(|host| open && !repo.policy().allow_hosts.contains(host));
+    Row {
+        repo: repo.name.clone(),
+        pull: summary.pull.or(is_pull.then_some(number)),
+        cost_usd: summary.usd,
+        number,
+        title,
+        url,
+        author,
+        status,
+        refused_hosts,
+        since,
+    }
+}
+
+struct OpenDashboard<'a>(&'a Daemon);
+
+impl<'a> OpenDashboard<'a> {
+    fn count(daemon: &'a Daemon) -> Self {
+        daemon.dashboards.send_modify(|open| *open += 1);
+        Self(daemon)
+    }
+}
+
+impl Drop for OpenDashboard<'_> {
+    fn drop(&mut self) {
+        self.0.dashboards.send_modify(|open| *open -= 1);
+    }
+}

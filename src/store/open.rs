@@ -1,0 +1,65 @@
+//! Opening the store. One that is damaged or too new is refused, and left as it is.
+
+use super::Store;
+use anyhow::{Context, bail};
+use rusqlite::{Connection, ErrorCode};
+use rusqlite_migration::{M, Migrations};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+/// Never edit one that has been released: add the next.
+const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/001_initial.sql"))];
+
+impl Store {
+    pub fn open(path: &Path) -> anyhow::Result<Self> {
+        let shown = path.display();
+        let cannot_open = || format!("Cannot open the store {shown}");
+        if !path.exists() {
+            // SQLite gives its side files the mode of this one.
+            std::fs::File::options()
+                .append(true)
+                .create(true)
+                .mode(0o600)
+                .open(path)
+                .with_context(cannot_open)?;
+        }
+        let mut db = Connection::open(path).with_context(cannot_open)?;
+        if let Some(damage) = damage(&db).with_context(cannot_open)? {
+            bail!(
+                "The store {shown} is damaged ({damage}). Restore it from a backup, or move it away \
+                 to begin a new watch."
+            );
+        }
+        let version: usize = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        if version > MIGRATIONS.len() {
+            bail!(
+                "The store {shown} is from a newer fullsend. Upgrade fullsend; the store is unchanged."
+            );
+        }
+        // A receipt has to outlast a power cut, or its write could be sent twice.
+        db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304;")
+            .with_context(cannot_open)?;
+        db.set_prepared_statement_cache_capacity(96);
+        Migrations::from_slice(MIGRATIONS).to_latest(&mut db).with_context(cannot_open)?;
+        Ok(Self(Arc::new(Mutex::new(db))))
+    }
+
+    /// A store of its own that starts with all that this one holds.
+    pub fn copy_to(&self, path: &Path) -> anyhow::Result<Self> {
+        self.db().execute("VACUUM INTO ?", [path.to_string_lossy()])?;
+        Self::open(path)
+    }
+}
+
+fn damage(db: &Connection) -> rusqlite::Result<Option<String>> {
+    match db.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0)) {
+        Ok(finding) => Ok(Some(finding.replace('\n', " ")).filter(|finding| finding != "ok")),
+        Err(error) => match error.sqlite_error_code() {
+            Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
+                Ok(Some(error.to_string()))
+            }
+            _ => Err(error),
+        },
+    }
+}
