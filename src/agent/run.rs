@@ -44,7 +44,11 @@ impl Agent {
         let model = settings.model.as_ref().map(|model| {
             let on_charge = move |charge| costs.push(Step::Cost { charge });
             let billing = Billing::new(Profile::of(model), meter, on_charge);
-            Ok(Model::new(Endpoint::new(model, secrets)?, billing, settings.timeout / STALL_SHARE))
+            Ok::<_, Trouble>(Model::new(
+                Endpoint::new(model, secrets)?,
+                billing,
+                settings.timeout / STALL_SHARE,
+            ))
         });
         Ok(Self {
             settings: settings.clone(),

@@ -2,7 +2,7 @@
 
 use crate::config::{AgentKind, AgentSettings, Config, ConfigError, Paths, Secrets};
 use crate::domain::{Detail, ItemRef, RepoName, Trouble, TroubleKind};
-use crate::github::{Account, Credentials, GitHub};
+use crate::github::{Account, GitHub};
 use crate::protocol::{Call, Client, ClientError, Reply};
 use anyhow::{Result, anyhow};
 use std::path::{Path, PathBuf};
@@ -37,10 +37,7 @@ impl Context {
     }
 
     pub async fn sign_in(&self, config: &Config) -> Result<(GitHub, Account), Trouble> {
-        let credentials = match &config.github.app {
-            Some(app) => Credentials::App { id: app.id, key_pem: app.private_key()? },
-            None => Credentials::Token(self.secrets.github_token(&config.github).await?),
-        };
+        let credentials = crate::daemon::credentials(&config.github, &self.secrets).await?;
         let failed = |error| {
             let problem = format!("Cannot sign in to {}.", config.github.host());
             Trouble::new(TroubleKind::Key, problem, format!("The cause: {error}."))

@@ -159,7 +159,7 @@ impl RunMeter {
 
 fn next_midnight(now: Timestamp) -> Option<Timestamp> {
     Some(
-        now.to_zoned(jiff::tz::TimeZone::system())
+        now.to_zoned_datetime(jiff::tz::TimeZone::system())
             .tomorrow()
             .ok()?
             .start_of_day()

@@ -3,6 +3,7 @@
 use super::repo::Repo;
 use super::{Daemon, Options, ledger, lock, pacer, random_id, slots};
 use crate::config::{Config, GitHubSettings, Paths, Secrets};
+use crate::domain::Trouble;
 use crate::github::{self, Credentials, GitHub};
 use crate::runner::Runner;
 use crate::sandbox::Sandboxes;
@@ -114,14 +115,11 @@ impl Daemon {
 pub async fn credentials(
     settings: &GitHubSettings,
     secrets: &Secrets,
-) -> anyhow::Result<Credentials> {
+) -> Result<Credentials, Trouble> {
     let Some(app) = &settings.app else {
         return Ok(Credentials::Token(secrets.github_token(settings).await?));
     };
-    let path = &app.private_key_path;
-    let key = std::fs::read_to_string(path)
-        .with_context(|| format!("Cannot read the GitHub App's private key {}", path.display()))?;
-    Ok(Credentials::App { id: app.id, key_pem: key.into() })
+    Ok(Credentials::App { id: app.id, key_pem: app.private_key()? })
 }
 
 fn take_lock(paths: &Paths) -> anyhow::Result<File> {

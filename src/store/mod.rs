@@ -67,5 +67,5 @@ impl Store {
 
 /// The local date, by which budgets and caps are counted.
 pub fn day_of(at: Timestamp) -> String {
-    at.to_zoned(jiff::tz::TimeZone::system()).date().to_string()
+    at.to_zoned_datetime(jiff::tz::TimeZone::system()).date().to_string()
 }

@@ -47,8 +47,11 @@ pub async fn answer(daemon: &Arc<Daemon>, call: Call) -> anyhow::Result<Reply> {
                 .item(id)?
                 .filter(|_| is_known)
                 .with_context(|| format!("{item} has no run {run:?}."))?;
-            let file =
-                daemon.runs_dir.join(stored.record.trace_id).join(run).join("transcript.jsonl");
+            let file = daemon
+                .runs_dir
+                .join(stored.record.trace_id)
+                .join(run)
+                .join(crate::runner::TRANSCRIPT_FILE);
             let read = tokio::task::spawn_blocking(move || {
                 read_transcript(&file, offset, TRANSCRIPT_BYTES_AT_A_TIME)
             });
