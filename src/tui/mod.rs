@@ -12,7 +12,7 @@ mod update;
 mod widgets;
 
 pub use keymap::Keymap;
-pub use runtime::run;
+pub use runtime::{require_terminal, run};
 pub use state::App;
 pub use theme::Theme;
 pub use update::{Effect, Event};

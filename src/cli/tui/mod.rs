@@ -8,16 +8,12 @@ use crate::config::{Config, ConfigError};
 use crate::domain::RepoName;
 use crate::protocol::{Call, Client, ClientError, Reply};
 use crate::tui::{Keymap, Options, Theme};
-use anyhow::{Result, ensure};
-use std::io::{IsTerminal, stdin, stdout};
+use anyhow::Result;
 
 pub async fn run(context: &Context, mut named: Vec<RepoName>, read_only: bool) -> Result<()> {
     let config = context.config(&named)?;
     check_settings(context, &config)?;
-    ensure!(
-        stdin().is_terminal() && stdout().is_terminal(),
-        "The dashboard needs a terminal. In a script, use `fullsend status` or `fullsend daemon`."
-    );
+    crate::tui::require_terminal()?;
     let nothing_chosen = config.repos.is_empty();
     let (started_daemon, banner) = match Client::connect(&context.paths.socket).await {
         Ok(client) => {

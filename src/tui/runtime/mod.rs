@@ -26,10 +26,7 @@ const SHUTDOWN_ANSWER: Duration = Duration::from_secs(10);
 pub async fn run(options: Options) -> anyhow::Result<()> {
     let keys = Keymap::new(&options.settings.keys)?;
     let theme = theme_for_this_terminal(&options)?;
-    ensure!(
-        std::io::stdin().is_terminal() && std::io::stdout().is_terminal(),
-        "The dashboard needs a terminal. In a script, use `fullsend status` or `fullsend daemon`."
-    );
+    require_terminal()?;
     let socket = options.socket.clone();
     let mut app = App::new(options, theme, keys);
     let ending = Session::start(socket.clone())?.run(&mut app).await;
@@ -44,6 +41,14 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
             Err(error) => return Err(error.into()),
         }
     }
+    Ok(())
+}
+
+pub fn require_terminal() -> anyhow::Result<()> {
+    ensure!(
+        std::io::stdin().is_terminal() && std::io::stdout().is_terminal(),
+        "The dashboard needs a terminal. In a script, use `fullsend status` or `fullsend daemon`."
+    );
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use super::diff::Layout;
 use super::{draw_absence, findings, take_bottom, take_top};
-use crate::domain::{Row, Subject};
+use crate::domain::{Row, State, Subject};
 use crate::tui::App;
 use crate::tui::keymap::Command;
 use crate::tui::state::{Dialog, Draft, Overlay};
@@ -131,8 +131,11 @@ fn write_question(page: &mut Page, dialog: &Dialog, app: &App) {
     match dialog.release.as_ref().map(|release| &release.ask) {
         Some(Some(ask)) => page.say(&ask.question, page.theme.warning.bold()),
         Some(None) => {
-            page.say(app.row().map_or("", |row| &row.status.reason), Style::new());
-            page.say("The work is tried again. A spent budget is extended.", page.theme.muted);
+            let Some(Row { status, .. }) = app.row() else { return };
+            page.say(&status.reason, Style::new());
+            if status.state == State::Blocked {
+                page.say("The work is tried again. A spent budget is extended.", page.theme.muted);
+            }
         }
         None => page.say(failure.unwrap_or("Loading…"), page.theme.muted),
     }

@@ -69,7 +69,7 @@ impl<'a> Raised<'a> {
             .proof
             .is_some_and(|proof| matches!(proof.head.exit, Some(1..)) && proof.base.passed())
         {
-            line.push(span("proved   ", theme.warning));
+            line.push(span("proved  ", theme.warning));
         }
         [line, page.gist(&self.finding.text)].concat()
     }

@@ -86,6 +86,15 @@ pub enum Notice {
     Failed(String),
 }
 
+impl Notice {
+    pub fn no_match(query: &str) -> Self {
+        Self::Info(match query {
+            "" => "There is nothing to jump to here.".into(),
+            _ => format!("Nothing here matches \"{query}\"."),
+        })
+    }
+}
+
 /// Something that is fetched from the daemon when a screen needs it.
 pub struct Remote<T> {
     pub value: Option<T>,

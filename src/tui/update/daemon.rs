@@ -143,6 +143,9 @@ impl App {
                 match result {
                     _ if transcript.call(item) != call => {}
                     Ok(Reply::Transcript { entries, next_offset }) => {
+                        if transcript.seeking && entries.is_empty() {
+                            self.notice = Some(Notice::no_match(&self.query));
+                        }
                         transcript.append(entries, next_offset);
                     }
                     other => transcript.error = Some(other.err().unwrap_or(UNEXPECTED.into())),

@@ -142,10 +142,7 @@ impl App {
             }
         };
         if !found {
-            self.notice = Some(Notice::Info(match query {
-                "" => "There is nothing to jump to here.".into(),
-                _ => format!("Nothing here matches \"{query}\"."),
-            }));
+            self.notice = Some(Notice::no_match(query));
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The dashboard and the socket client.
 
+mod binary;
 mod client;
 mod decisions;
 mod harness;

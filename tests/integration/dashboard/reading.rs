@@ -130,6 +130,7 @@ fn a_search_reaches_folded_and_unfetched_output() {
     let is_read = |call: &&Call| matches!(call, Call::Transcript { .. });
     assert_eq!(dashboard.world.calls.iter().filter(is_read).count(), 1);
     dashboard.press("/rule 15\r").shows("Rule 15.").press("/step 444\r").shows("Step 444.");
+    dashboard.press("/absent\r").shows("Nothing here matches");
 }
 
 #[test]
