@@ -29,6 +29,8 @@ pub enum Command {
         #[arg(long)]
         read_only: bool,
     },
+    /// Watch repositories and do the work, in the foreground
+    Daemon(Daemon),
     /// Write a commented configuration file
     Init(Watch),
     /// Check the token, rights, rules, sandbox, agents and signing
@@ -134,6 +136,21 @@ pub enum Service {
     Install(Watch),
     /// Remove it
     Uninstall,
+}
+
+#[derive(Args)]
+pub struct Daemon {
+    #[command(flatten)]
+    pub watch: Watch,
+    /// Work until everything waits on others, then exit
+    #[arg(long)]
+    pub once: bool,
+    /// Run agents up to the first push on a scratch store; show each write and send none
+    #[arg(long)]
+    pub dry_run: bool,
+    /// How the dashboard starts it
+    #[arg(long, hide = true)]
+    pub detached: bool,
 }
 
 #[derive(Args)]

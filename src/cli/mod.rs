@@ -5,6 +5,7 @@ mod allow;
 mod args;
 mod checkout;
 mod context;
+mod daemon;
 mod doctor;
 mod init;
 mod logs;
@@ -26,6 +27,10 @@ use args::{Cli, Command};
 use clap::Parser;
 use context::Context;
 use std::process::ExitCode;
+use tokio::runtime::Builder;
+
+/// The daemon mostly waits, and a thread for each core would only cost memory.
+const DAEMON_THREADS: usize = 2;
 
 /// Exits with 0 when done, 1 when refused or failed, and 2 for wrong usage or configuration.
 pub fn main() -> ExitCode {
@@ -41,7 +46,11 @@ pub fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<()> {
     let context = Context::discover(cli.config)?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let mut builder = match cli.command {
+        Command::Daemon(_) => Builder::new_multi_thread(),
+        _ => Builder::new_current_thread(),
+    };
+    let runtime = builder.worker_threads(DAEMON_THREADS).enable_all().build()?;
     let result = runtime.block_on(dispatch(&context, cli.command));
     // A stalled name look-up or fetch must not hold up the exit.
     runtime.shutdown_background();
@@ -52,6 +61,7 @@ async fn dispatch(context: &Context, command: Command) -> Result<()> {
     let request = async |item, action| act::run(context, Call::Act { item, action }).await;
     match command {
         Command::Tui { watch, read_only } => tui::run(context, watch.repos, read_only).await,
+        Command::Daemon(flags) => daemon::run(context, flags).await,
         Command::Init(watch) => init::run(context, watch.repos),
         Command::Doctor(watch) => doctor::run(context, watch.repos).await,
         Command::Service(command) => service::run(context, command),

@@ -1,0 +1,40 @@
+//! `fullsend daemon`
+
+use super::args::Daemon;
+use super::context::Context;
+use crate::daemon::{self, Options};
+use anyhow::{Result, bail};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+pub async fn run(context: &Context, flags: Daemon) -> Result<()> {
+    let Daemon { watch, once, dry_run, detached } = flags;
+    let mut named = watch.repos;
+    let config = context.watching(&mut named)?;
+    if detached {
+        // In a session of its own, it gets neither the terminal's Ctrl-C nor its hang-up.
+        rustix::process::setsid()?;
+    }
+    context.paths.create()?;
+    daemon::init_logging(&context.paths, !detached);
+    let stop = CancellationToken::new();
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut next_signal = async || {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    };
+    let second_signal = async {
+        next_signal().await;
+        stop.cancel();
+        next_signal().await;
+    };
+    let (paths, secrets) = (context.paths.clone(), context.secrets.clone());
+    let options = Options { config, named, paths, secrets, once, dry_run, stop: stop.clone() };
+    tokio::select! {
+        result = daemon::run(options) => result,
+        () = second_signal => bail!("Stopped at once. The next start picks up where this left off."),
+    }
+}
