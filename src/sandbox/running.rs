@@ -159,8 +159,10 @@ impl Sandbox {
     }
 
     async fn must(&mut self, task: &str, script: &str) -> Result<(), Trouble> {
-        let run = self.run(script, FILE_TIMEOUT).await?;
-        if run.passed() { Ok(()) } else { Err(refused(task, &run.output)) }
+        let (script, mut said) = (format!("({script}) </dev/null >&3 2>&3"), Excerpt::default());
+        let status =
+            self.ask(&script, Channel::Files, FILE_TIMEOUT, |more| said.push(more)).await?;
+        if status == Some(0) { Ok(()) } else { Err(refused(task, &said.into_text())) }
     }
 
     /// The exit status, or `None` at the time limit. The files are on the host, so a shell that

@@ -15,6 +15,7 @@ mod workspace;
 pub use cache::{Cache, digest};
 pub use checkout::tree_of;
 pub use export::{MAX_EXPORT_BYTES, MAX_EXPORT_FILES, MAX_FILE_BYTES};
+pub use files::{make_way, remove};
 pub use layer::Layer;
 pub use overlay::supports_overlay;
 pub use workspace::{Source, Workspace};

@@ -3,8 +3,8 @@
 use super::process::{Ending, Launch};
 use super::toolchains::{Toolchains, on_path};
 use super::{Access, Mount, RuntimeInfo, unenforced};
-use crate::sandbox::disk::{Cache, supports_overlay};
-use crate::sandbox::{HOME, failure};
+use crate::sandbox::disk::{Cache, make_way, remove, supports_overlay};
+use crate::sandbox::{HOME, WORKSPACE, failure};
 use anyhow::{Result, bail};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -45,7 +45,7 @@ impl Bubblewrap {
         let [host, upper, work] = ["lower", "upper", "work"].map(|name| folder.path().join(name));
         [&host, &upper, &work].into_iter().try_for_each(fs::create_dir)?;
         let layered =
-            Mount { host, inside: "/tmp".into(), access: Access::Overlay { upper, work } };
+            Mount { host, inside: WORKSPACE.into(), access: Access::Overlay { upper, work } };
         let overlay = supports_overlay(folder.path()) && attempt(&[layered])?.status.success();
         let plain = if overlay { None } else { Some(attempt(&[])?) };
         folder.remove();
@@ -73,12 +73,6 @@ impl Bubblewrap {
         command.args([&filter, &info, &self.program]).args(ISOLATION.split(' '));
         command.current_dir("/").env_clear().envs(self.toolchains.variables.iter().cloned());
         show_system(&mut command, folder)?;
-        for path in &self.toolchains.visible {
-            command.arg("--ro-bind-try").args([path, path]);
-        }
-        for (link, target) in &self.toolchains.links {
-            command.arg("--symlink").args([target, link]);
-        }
         for Mount { host, inside, access } in mounts {
             match access {
                 Access::ReadOnly => command.arg("--ro-bind").arg(host),
@@ -89,6 +83,13 @@ impl Bubblewrap {
             }
             .arg(inside);
         }
+        for path in self.toolchains.visible.iter().filter(|path| clear_place(path, mounts)) {
+            command.arg("--ro-bind-try").args([path, path]);
+        }
+        for (link, target) in self.toolchains.links.iter().filter(|(at, _)| clear_place(at, mounts))
+        {
+            command.arg("--symlink").args([target, link]);
+        }
         command.args(["--remount-ro", "/dev", "--remount-ro", "/", "/bin/sh"]);
         Ok(Launch {
             command,
@@ -98,6 +99,18 @@ impl Bubblewrap {
             workspace: None,
         })
     }
+}
+
+/// Whether a toolchain can be shown at `path`. One that lies under `/tmp` lands in a folder that
+/// the run could write before a restart, and bubblewrap must find no link to follow there.
+fn clear_place(path: &Path, mounts: &[Mount]) -> bool {
+    mounts.iter().all(|mount| match path.strip_prefix(&mount.inside) {
+        Ok(rest) => {
+            mount.inside.ends_with("tmp")
+                && make_way(&mount.host, rest).and_then(|place| remove(&place)).is_ok()
+        }
+        Err(_) => true,
+    })
 }
 
 fn show_system(command: &mut Command, folder: &Path) -> Result<()> {

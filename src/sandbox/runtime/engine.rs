@@ -7,6 +7,7 @@ use crate::config::{Runtime as Choice, SandboxSettings};
 use crate::domain::Trouble;
 use crate::sandbox::disk::{Cache, supports_overlay};
 use crate::sandbox::failure::{self, blocking};
+use crate::sandbox::quote;
 use anyhow::{Result, bail};
 use rustix::process::{getgid, getuid};
 use serde_json::Value;
@@ -22,8 +23,8 @@ const ISOLATION: &str = "run --rm --interactive --network=none --read-only --cap
     --entrypoint=/bin/sh";
 const PODMAN_ISOLATION: &str =
     "--http-proxy=false --env-host=false --image-volume=ignore --read-only-tmpfs=false";
-/// In a run's folder: the command that removes its container.
-const REMOVAL: &str = "removal.json";
+/// In a run's folder: the script that removes its container. No sandbox sees it.
+const REMOVAL: &str = "removal.sh";
 
 pub struct Engine {
     program: String,
@@ -138,11 +139,11 @@ impl Engine {
             command.arg("--volume").arg(volume(mount)?);
         }
         command.args(["--", image]);
-        let removal = [&self.program, "rm", "--force", "--volumes", &name].map(String::from);
-        fs::write(folder.join(REMOVAL), serde_json::to_vec(&removal)?)?;
+        let removal = self.removal(&name, mounts);
+        fs::write(folder.join(REMOVAL), &removal)?;
         Ok(Launch {
             command,
-            ending: Ending::Run(removal.into()),
+            ending: Ending::Run(removal),
             // The first start pulls the image.
             patience: Duration::from_mins(20),
             remedy: "Give the repository an `image`, by its full name, that can be pulled and has \
@@ -150,15 +151,30 @@ impl Engine {
             workspace: None,
         })
     }
+
+    fn removal(&self, container: &str, mounts: &[Mount]) -> String {
+        let program = quote(&self.program);
+        // The kernel leaves these to the container's root, which on the host is another user.
+        let work: String = (mounts.iter())
+            .filter_map(|mount| match &mount.access {
+                Access::Overlay { work, .. } => Some(format!(" {}", quote(work.to_str()?))),
+                _ => None,
+            })
+            .collect();
+        let mut script = format!("{program} rm --force --volumes {container}\n");
+        if !work.is_empty() {
+            script += &format!("{program} unshare rm -rf --{work}\n");
+        }
+        script
+    }
 }
 
 /// For a run's folder that was abandoned, as by a power cut.
 pub fn remove_container_of(folder: &Path) {
-    let removal = fs::read(folder.join(REMOVAL)).unwrap_or_default();
-    let removal: Vec<String> = serde_json::from_slice(&removal).unwrap_or_default();
-    if let Some((program, arguments)) = removal.split_first() {
-        // Most often it is gone already.
-        let _ = Command::new(program).args(arguments).current_dir("/").output();
+    let script = folder.join(REMOVAL);
+    if script.is_file() {
+        // Most often the container is gone already.
+        let _ = Command::new("/bin/sh").arg(script).current_dir("/").output();
     }
 }
 

@@ -25,8 +25,8 @@ pub struct Launch {
 pub enum Ending {
     /// Kill the process that bubblewrap names in this file.
     KillInit(PathBuf),
-    /// Run this command, which removes the container.
-    Run(Vec<String>),
+    /// Run this script, which removes the container.
+    Run(String),
 }
 
 /// Dropping it ends the sandbox's processes.
@@ -81,8 +81,7 @@ impl Children {
             // when its stdin closes, which happens however the daemon ends.
             Ending::Run(remove) => {
                 let mut watchdog = Command::new("/bin/sh")
-                    .args(["-c", "trap '' HUP INT TERM; read -r _; exec \"$@\"", "watchdog"])
-                    .args(remove)
+                    .args(["-c", &format!("trap '' HUP INT TERM; read -r _; {remove}")])
                     .current_dir("/")
                     .stdin(Stdio::piped())
                     .stdout(Stdio::null())

@@ -1,0 +1,59 @@
+//! Each kind of project gets its usual commands.
+
+use super::lab::{Flavour, Lab, file};
+use fullsend::sandbox::Project;
+
+fn recognise(files: &[(&str, &str)]) -> Project {
+    let lab = Lab::new(Flavour::Overlay);
+    let files: Vec<_> = files.iter().map(|(path, text)| file(path, text)).collect();
+    Project::recognise(&lab.path("repo.git"), &lab.commit(&files)).unwrap()
+}
+
+#[test]
+fn each_package_manager_is_recognised() {
+    let package = ("package.json", "\u{feff}{\"scripts\": {\"test\": \"node --test\"}}");
+    let pytest = "python -m pytest";
+    let cases: [(&[_], _, _, _); 10] = [
+        (&[("Cargo.toml", ""), package], "cargo fetch", "cargo test --workspace", "rust"),
+        (&[("go.mod", "")], "go mod download", "go test ./...", "golang"),
+        (&[package], "--no-package-lock", "npm test", "node"),
+        (
+            &[package, ("package-lock.json", ""), ("requirements.txt", "")],
+            "npm ci",
+            "npm test",
+            "node",
+        ),
+        (&[package, ("pnpm-lock.yaml", "")], "pnpm install --frozen-lockfile", "pnpm test", "node"),
+        (&[package, ("yarn.lock", "")], "yarn install --frozen-lockfile", "yarn test", "node"),
+        (
+            &[package, ("yarn.lock", "#\n__metadata:")],
+            "yarn install --immutable",
+            "yarn test",
+            "node",
+        ),
+        (&[("uv.lock", "")], "uv sync --frozen", "uv run --no-sync python -m pytest", "python"),
+        (&[("requirements.txt", "")], "pip install -r requirements.txt", pytest, "python"),
+        (&[("pyproject.toml", "[project]")], "pip install -e", pytest, "python"),
+    ];
+    for (files, setup, test, image) in cases {
+        let project = recognise(files);
+        assert!(project.setup.as_ref().unwrap().contains(setup), "{project:?}");
+        assert_eq!((project.test.unwrap().as_str(), project.image.as_str()), (test, image));
+    }
+}
+
+#[test]
+fn no_command_is_made_up() {
+    let unknown = recognise(&[("README", ""), ("pyproject.toml", "[tool.ruff]")]);
+    assert_eq!((unknown.setup, unknown.test), (None, None));
+    for text in [r#"{"scripts": {"test": "echo \"Error: no test specified\""}}"#, "{}", "broken"] {
+        assert_eq!(recognise(&[("package.json", text)]).test, None);
+    }
+}
+
+#[test]
+fn the_hash_follows_the_lock_files_alone() {
+    let hash = |lock, code| recognise(&[("Cargo.lock", lock), ("main.rs", code)]).lock_hash;
+    assert_eq!(hash("1", "a"), hash("1", "b"));
+    assert_ne!(hash("1", "a"), hash("2", "a"));
+}
