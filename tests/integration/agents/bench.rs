@@ -230,7 +230,7 @@ struct Ledger {
 struct Hold(Purse, Charge, Charge);
 
 impl Purse {
-    fn new(limit: f64) -> Self {
+    pub fn new(limit: f64) -> Self {
         Self(Arc::new(Mutex::new(Ledger { limit, calls: Vec::new() })))
     }
 

@@ -1,6 +1,6 @@
 //! The agents, in a real sandbox, against the scripted model.
 
-mod bench;
+pub mod bench;
 mod builtin;
 mod clis;
 mod command;

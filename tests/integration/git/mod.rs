@@ -4,3 +4,4 @@ mod checkout;
 mod commits;
 mod diffs;
 pub mod support;
+mod transfer;

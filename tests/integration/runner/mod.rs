@@ -1,1 +1,10 @@
 //! Tests of the runner.
+
+mod code;
+mod conflicts;
+mod environment;
+mod projects;
+mod resume;
+mod review;
+mod support;
+mod triage;
