@@ -6,4 +6,5 @@ mod practice;
 mod reading;
 mod scripted;
 mod setup;
+mod starting;
 mod user;
