@@ -1,6 +1,6 @@
 //! Which parts of a Markdown text are code, quoted or hidden.
 
-use pulldown_cmark::{Event, Parser, Tag};
+use pulldown_cmark::{Event, Options, Parser, Tag};
 use std::ops::Range;
 
 /// Byte ranges. Each list is in order, without overlaps.
@@ -19,7 +19,7 @@ pub(super) struct Regions {
 impl Regions {
     pub fn of(text: &str) -> Self {
         let mut regions = Self::default();
-        for (event, range) in Parser::new(text).into_offset_iter() {
+        for (event, range) in Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter() {
             if matches!(event, Event::Text(_) | Event::Html(_)) {
                 regions.shown.push(range.clone());
             }

@@ -12,6 +12,7 @@ fn what_github_hides_is_removed() {
         ("[a][b]\n\n[b]: /url \"hidden\"", "[a][b]\n\n[b]: /url"),
         ("a\n\n[^1]: a footnote that nothing cites", "a\n\n"),
         ("a <?hidden?> b", "a  b"),
+        ("|`a|<!-- hidden -->|b`|\n|-|-|-|", "|`a||b`|\n|-|-|-|"),
         ("a\u{200b}b\u{202e}c\u{e0041}d\u{200d}e\u{fe0f}", "abcde"),
         ("😀\u{fe00}\u{e0100}\u{e0101}", "😀\u{fe00}"),
         ("[a](/url \"hidden\") ![hidden](/url 'hidden')", "[a](/url) ![image](/url)"),
