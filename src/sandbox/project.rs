@@ -102,6 +102,8 @@ impl Root<'_> {
     }
 
     fn node(&self) -> Option<Usual> {
+        const COREPACK: &str = "mkdir -p ~/.local/bin && { corepack enable --install-directory \
+            ~/.local/bin || npm install --global corepack; } && ";
         let package: serde_json::Value =
             serde_json::from_str(&self.text("package.json")?).unwrap_or_default();
         let (manager, install) = if self.has("pnpm-lock.yaml") {
@@ -116,9 +118,7 @@ impl Root<'_> {
         };
         let provide = match manager {
             "npm" => String::new(),
-            _ if package["packageManager"].is_string() => {
-                format!("npm install --global --force corepack && {manager} --version && ")
-            }
+            _ if package["packageManager"].is_string() => COREPACK.into(),
             _ => format!("{{ {manager} --version || npm install --global {manager}; }} && "),
         };
         // `npm init` writes a test script that only fails.

@@ -1,8 +1,8 @@
 //! Commits going in, and changes coming out.
 
-use super::lab::{Lab, deleted, file, link, program, sh};
+use super::lab::{Flavour, Lab, deleted, file, link, program, sh};
 use fullsend::domain::{FileChange, Sha, TroubleKind};
-use fullsend::sandbox::{MAX_FILE_BYTES, Spec};
+use fullsend::sandbox::{MAX_EXPORT_FILES, MAX_FILE_BYTES, Spec};
 use std::collections::BTreeMap;
 
 everywhere!(
@@ -67,12 +67,25 @@ async fn an_export_past_a_limit_is_refused(lab: Lab) {
             format!("truncate -s {} big", MAX_FILE_BYTES * 100),
             "\"big\" is over the limit of 100 MiB",
         ),
-        (format!("rm big; mkdir -p {}", "d/".repeat(200)), "more than 128 deep"),
+        ("truncate -s 70M big a b".into(), "limit of 200 MiB"),
+        (format!("rm big a b; mkdir -p {}", "d/".repeat(200)), "more than 128 deep"),
     ] {
         sh(&mut sandbox, &command).await;
         let trouble = sandbox.export().await.unwrap_err();
         assert!(trouble.kind == TroubleKind::Limit && trouble.problem.contains(cause), "{trouble}");
     }
+}
+
+#[test]
+fn an_export_of_too_many_files_is_refused() {
+    Flavour::Overlay.run(async |lab| {
+        let mut sandbox = lab.plain().await;
+        sh(&mut sandbox, &format!("seq {MAX_EXPORT_FILES} | xargs touch")).await;
+        assert_eq!(sandbox.export().await.unwrap().len(), MAX_EXPORT_FILES);
+        sh(&mut sandbox, "touch one-more").await;
+        assert_eq!(sandbox.export().await.unwrap_err().kind, TroubleKind::Limit);
+        sandbox.stop().await;
+    });
 }
 
 async fn applied_changes_come_back_out(lab: Lab) {
@@ -101,6 +114,8 @@ async fn git_works_inside(lab: Lab) {
     lab.start(lab.spec(&base)).await.stop().await;
     let head = lab.commit(&[file("a", "2\n"), link("d/l", "b"), file("d.c", "1\n")]);
     let mut sandbox = lab.start(Spec { base: Some(base), ..lab.spec(&head) }).await;
+    // Git need not read a file that the cached checkout already had.
+    assert_eq!(sh(&mut sandbox, "git diff-files --name-only").await, "a\nd/l\n");
     assert_eq!(
         sh(&mut sandbox, "git status --short; git log --format=%H").await,
         format!("{head}\n")

@@ -43,6 +43,13 @@ fn each_package_manager_is_recognised() {
 }
 
 #[test]
+fn a_pinned_package_manager_comes_through_corepack() {
+    let package = ("package.json", r#"{"packageManager": "pnpm@9.0.0"}"#);
+    let setup = recognise(&[package, ("pnpm-lock.yaml", "")]).setup.unwrap();
+    assert!(setup.contains("corepack enable"), "{setup}");
+}
+
+#[test]
 fn no_command_is_made_up() {
     let unknown = recognise(&[("README", ""), ("pyproject.toml", "[tool.ruff]")]);
     assert_eq!((unknown.setup, unknown.test), (None, None));
