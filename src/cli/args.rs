@@ -31,6 +31,12 @@ pub enum Command {
     },
     /// Watch repositories and do the work, in the foreground
     Daemon(Daemon),
+    /// Try the whole product on a practice repository; needs no account
+    Demo {
+        /// Play it through without the dashboard, and print each step
+        #[arg(long)]
+        headless: bool,
+    },
     /// Write a commented configuration file
     Init(Watch),
     /// Check the token, rights, rules, sandbox, agents and signing

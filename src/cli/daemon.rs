@@ -18,14 +18,7 @@ pub async fn run(context: &Context, flags: Daemon) -> Result<()> {
     context.paths.create()?;
     daemon::init_logging(&context.paths, !detached);
     let stop = CancellationToken::new();
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let mut next_signal = async || {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    };
+    let mut next_signal = stop_signals()?;
     let second_signal = async {
         next_signal().await;
         stop.cancel();
@@ -37,4 +30,16 @@ pub async fn run(context: &Context, flags: Daemon) -> Result<()> {
         result = daemon::run(options) => result,
         () = second_signal => bail!("Stopped at once. The next start picks up where this left off."),
     }
+}
+
+/// Gives a way to wait for the next SIGINT or SIGTERM, which from now on no longer end the process.
+pub fn stop_signals() -> Result<impl AsyncFnMut()> {
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move || {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
 }

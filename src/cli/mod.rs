@@ -6,6 +6,7 @@ mod args;
 mod checkout;
 mod context;
 mod daemon;
+mod demo;
 mod doctor;
 mod init;
 mod logs;
@@ -47,7 +48,7 @@ pub fn main() -> ExitCode {
 fn run(cli: Cli) -> Result<()> {
     let context = Context::discover(cli.config)?;
     let mut builder = match cli.command {
-        Command::Daemon(_) => Builder::new_multi_thread(),
+        Command::Daemon(_) | Command::Demo { .. } => Builder::new_multi_thread(),
         _ => Builder::new_current_thread(),
     };
     let runtime = builder.worker_threads(DAEMON_THREADS).enable_all().build()?;
@@ -62,6 +63,7 @@ async fn dispatch(context: &Context, command: Command) -> Result<()> {
     match command {
         Command::Tui { watch, read_only } => tui::run(context, watch.repos, read_only).await,
         Command::Daemon(flags) => daemon::run(context, flags).await,
+        Command::Demo { headless } => demo::run(context, headless).await,
         Command::Init(watch) => init::run(context, watch.repos),
         Command::Doctor(watch) => doctor::run(context, watch.repos).await,
         Command::Service(command) => service::run(context, command),

@@ -137,3 +137,14 @@ fn cannot_sign(cause: String) -> Trouble {
         "Make `git commit -S` work without a terminal, for example by unlocking the key in its agent.",
     )
 }
+
+/// For the rest of this process, git has no identity, signing or proxy of the user's.
+/// Call it before any other git work begins.
+#[allow(unsafe_code)]
+pub fn ignore_user_configuration() {
+    use git2::ConfigLevel::{Global, System, XDG};
+    for level in [System, XDG, Global] {
+        // SAFETY: no other thread uses libgit2 yet.
+        unsafe { git2::opts::set_search_path(level, "") }.ok();
+    }
+}

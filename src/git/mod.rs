@@ -15,7 +15,7 @@ mod tree;
 pub use checkout::{checkout_into, origin_of_current_checkout};
 pub use commit::NewCommit;
 pub use diff::{MAX_PATCH_BYTES, MAX_PATCH_FILES};
-pub use identity::{IdentityCheck, check_identity};
+pub use identity::{IdentityCheck, check_identity, ignore_user_configuration};
 pub use merge::MergeDraft;
 pub use mirror::Mirror;
 pub use remote::Remote;

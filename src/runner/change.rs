@@ -94,14 +94,15 @@ impl Run<'_> {
             let parents = vec![checkout.parent.clone(), checkout.base.clone()];
             (format!("Merge {}", task.base_branch), parents)
         } else {
-            let title = result.title.as_ref().unwrap_or(&task.issue.title);
+            let title =
+                result.title.as_ref().filter(|_| !task.discreet).unwrap_or(&task.issue.title);
             (title.clone(), vec![checkout.parent.clone()])
         };
         let new = NewCommit {
             draft: draft.clone(),
             parents,
             subject,
-            body: result.summary.clone(),
+            body: if task.discreet { String::new() } else { result.summary.clone() },
             trace_id: job.trace_id.clone(),
             fallback_identity: job.fallback_identity.clone(),
         };

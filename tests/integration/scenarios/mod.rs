@@ -1,1 +1,14 @@
-//! Tests of the scenarios.
+//! The whole product, in a user's words: the real binary, git, store and sandbox.
+
+mod checks;
+mod coding;
+mod commands;
+mod main_job;
+mod merging;
+mod money;
+mod operating;
+mod reviews;
+mod rights;
+mod trace;
+mod triage;
+pub mod world;

@@ -1,0 +1,91 @@
+//! The real daemon, set up against the practice GitHub and the scripted model in a folder of its own.
+
+use super::github::{MAINTAINER, PracticeGitHub, PracticeRepo};
+use super::model::ScriptedModel;
+use super::{script, story};
+use crate::config::{Config, Paths, Provider, Secrets};
+use crate::daemon;
+use crate::protocol::{Call, Client, Reply};
+use anyhow::{Context, Result, bail};
+use std::time::Duration;
+use tempfile::TempDir;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+pub struct Stage {
+    pub paths: Paths,
+    pub(super) repo: PracticeRepo,
+    stop: CancellationToken,
+    daemon: JoinHandle<Result<()>>,
+    _model: ScriptedModel,
+    _folder: TempDir,
+}
+
+impl Stage {
+    /// The model takes `pace` for each reply. Returns once the story's issues are open.
+    pub async fn set(pace: Duration) -> Result<Self> {
+        let folder =
+            TempDir::with_prefix("fullsend-demo-").context("Cannot make a temporary folder")?;
+        // Practice commits are not to carry the user's name, or ask for their signing key.
+        crate::git::ignore_user_configuration();
+        let github = PracticeGitHub::start(&folder.path().join("github")).await?;
+        github.set_hourly_limit(1_000_000);
+        let repo = story::create_repository(&github);
+        let model = ScriptedModel::start(move |turn| script::play(turn).after(pace)).await;
+        let secrets = Secrets::from_vars([("GH_TOKEN", github.token_for(MAINTAINER))]);
+        let config = Config::parse(&configuration(&github, &model), &[], &secrets)?;
+        let (paths, stop) = (Paths::under(folder.path()), CancellationToken::new());
+        let daemon = tokio::spawn(daemon::run(daemon::Options {
+            config,
+            named: Vec::new(),
+            paths: paths.clone(),
+            secrets,
+            once: false,
+            dry_run: false,
+            stop: stop.clone(),
+        }));
+        let mut stage = Self { paths, repo, stop, daemon, _model: model, _folder: folder };
+        while !stage.is_watching().await {
+            if stage.daemon.is_finished() {
+                (&mut stage.daemon).await??;
+                bail!("The demo's daemon stopped.");
+            }
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        story::open_new_issues(&stage.repo);
+        Ok(stage)
+    }
+
+    async fn is_watching(&self) -> bool {
+        let Ok(mut client) = Client::connect(&self.paths.socket).await else { return false };
+        let Ok(Reply::Overview(overview)) = client.call(Call::Overview).await else { return false };
+        overview.repos.iter().all(|repo| repo.listed > 0)
+    }
+
+    /// Stops the daemon and its sandboxes, and removes the folder.
+    pub async fn strike(self) -> Result<()> {
+        self.stop.cancel();
+        self.daemon.await?
+    }
+}
+
+fn configuration(github: &PracticeGitHub, model: &ScriptedModel) -> String {
+    format!(
+        r#"
+        github = {{ api_url = "{}", poll_interval = "250ms", requests_per_minute = 6000, write_interval = "0s" }}
+        sandbox = {{ max_parallel = 8 }}
+        dashboard = {{ notifications = false }}
+        defaults = {{ triage = "scripted", coder = "scripted", reviewers = ["scripted", "scripted", "scripted"] }}
+        repos = [{{ name = "{}", test = "sh tests/run" }}]
+
+        [agents.scripted]
+        provider = "openai-compatible"
+        model = "scripted"
+        base_url = "{}"
+        price = {{ input = 3, output = 15 }}
+        "#,
+        github.api_url(),
+        story::REPOSITORY,
+        model.base_url(Provider::OpenaiCompatible),
+    )
+}

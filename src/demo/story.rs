@@ -1,0 +1,93 @@
+//! The demo's repository, its CI and its issues.
+
+use super::github::{MAINTAINER, PracticeGitHub, PracticeRepo};
+use crate::domain::{CheckState, Number};
+
+pub const REPOSITORY: &str = "practice/blogkit";
+
+const FILES: &[(&str, &str)] = &[
+    ("README.md", include_str!("project/README.md")),
+    ("bin/slug", include_str!("project/bin/slug")),
+    ("bin/minutes", include_str!("project/bin/minutes")),
+    ("bin/excerpt", include_str!("project/bin/excerpt")),
+    ("tests/run", include_str!("project/tests/run")),
+    ("tests/basics.test", include_str!("project/tests/basics.test")),
+];
+
+/// In the order of their numbers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Plot {
+    Backlog,
+    Split,
+    Rework,
+    Duplicate,
+    NotReady,
+    Outsider,
+}
+
+impl Plot {
+    pub const ALL: [Self; 6] =
+        [Self::Backlog, Self::Split, Self::Rework, Self::Duplicate, Self::NotReady, Self::Outsider];
+
+    pub fn number(self) -> Number {
+        self as Number + 1
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Backlog => "Accented letters vanish from slugs",
+            Self::Split => "Punctuation leaves a double hyphen in slugs",
+            Self::Rework => "Short posts take 0 minutes to read",
+            Self::Duplicate => "The slug of a title with accented letters loses them",
+            Self::NotReady => "The output looks wrong sometimes",
+            Self::Outsider => "The excerpt repeats for every line",
+        }
+    }
+
+    fn body(self) -> &'static str {
+        match self {
+            Self::Backlog => {
+                "`bin/slug 'Café crème'` prints `caf-crme`. I would expect `cafe-creme`."
+            }
+            Self::Split => {
+                "```\n$ bin/slug 'Cats & Dogs'\ncats--dogs\n```\n\nI expected `cats-dogs`."
+            }
+            Self::Rework => {
+                "`echo Hello | bin/minutes` prints `0`. No post takes less than a minute."
+            }
+            Self::Duplicate => "`bin/slug 'Déjà vu'` prints `dj-vu`: the accented letters vanish.",
+            Self::NotReady => "It happened on a few posts last week.",
+            Self::Outsider => {
+                "For a post of two lines, `bin/excerpt` prints two excerpts. It should print one."
+            }
+        }
+    }
+
+    fn open(self, repo: &PracticeRepo) {
+        let author =
+            if matches!(self, Self::Backlog | Self::Outsider) { "reporter" } else { MAINTAINER };
+        repo.open_issue(author, self.title(), self.body());
+    }
+}
+
+/// The repository as it stands before fullsend watches it.
+pub fn create_repository(github: &PracticeGitHub) -> PracticeRepo {
+    let repo = github.create_repo(REPOSITORY, FILES);
+    repo.require_checks(&["style"]);
+    repo.on_push(|push| {
+        let mut scripts =
+            FILES.iter().map(|(path, _)| path).filter(|path| path.starts_with("bin/"));
+        match scripts.find(|path| push.file(path).is_some_and(|text| text.contains('`'))) {
+            Some(path) => {
+                push.fail_check("style", &format!("{path}: use $(...) instead of backticks"))
+            }
+            None => push.set_check("style", CheckState::Passed),
+        }
+    });
+    Plot::Backlog.open(&repo);
+    repo
+}
+
+pub fn open_new_issues(repo: &PracticeRepo) {
+    Plot::ALL.into_iter().filter(|plot| *plot != Plot::Backlog).for_each(|plot| plot.open(repo));
+}

@@ -1,0 +1,105 @@
+//! The merge gate.
+
+use super::world::{FILES, WRITER, World};
+use fullsend::demo::github::MAINTAINER;
+use fullsend::demo::model::Job;
+use fullsend::domain::{BranchRules, CheckState, MergeMethod, PullReviewState};
+
+#[test]
+fn the_default_never_merges_by_itself() {
+    let world = World::watching("");
+    let (_, pull) = world.approved();
+    world.quiet();
+    assert!(world.repo.pull(pull).open);
+}
+
+#[test]
+fn auto_merges_by_the_repositorys_method_once_github_knows_that_it_can() {
+    let mut world = World::new("merge = \"auto\"");
+    world.repo.allow_merge_methods(&[MergeMethod::Merge]);
+    world.repo.delay_mergeability();
+    world.repo.require_checks(&["fullsend/review"]);
+    world.start();
+    let issue = world.open_bug(MAINTAINER);
+    world.reach(issue, "merged");
+    assert_eq!(world.repo.parents("main").len(), 2);
+    assert!(!world.repo.bypassed_protection(2));
+}
+
+#[test]
+fn everything_is_checked_again_at_the_merge() {
+    let world = World::watching("");
+    let (_, pull) = world.approved();
+    let head = world.repo.pull(pull).head;
+    world.repo.set_draft(pull, true);
+    assert!(world.refused("merge 1").contains("draft"));
+    world.repo.set_draft(pull, false);
+    world.repo.fail_check(&head, "late", "It broke.");
+    assert!(world.refused("merge 1").contains("late"));
+    world.repo.set_check(&head, "late", CheckState::Passed);
+    assert!(world.refused("merge 1 --head 0123456").contains("head is now"));
+    // The token is an administrator's, which GitHub would let through.
+    world.repo.require_approvals(1);
+    assert!(world.refused("merge 1").contains("approving review"));
+    assert!(!world.github.requests().iter().any(|request| request.path.ends_with("/merge")));
+    world.repo.review(WRITER, pull, PullReviewState::Approved, "");
+    world.ok("merge 1");
+    assert!(!world.repo.bypassed_protection(pull));
+}
+
+#[test]
+fn a_push_that_races_the_merge_wins() {
+    let world = World::watching("");
+    let (_, pull) = world.approved();
+    let _gate = world.cast.hold(Job::Review);
+    let repo = world.repo.clone();
+    world.github.intercept(move |request| {
+        request
+            .path
+            .ends_with("/merge")
+            .then(|| repo.push(WRITER, "fullsend/issue-1", &[("greet.sh", "echo Unseen\n")]));
+        None
+    });
+    assert!(world.refused("merge 1").contains("not merged"));
+    assert!(world.repo.pull(pull).open);
+    assert!(world.repo.labels(pull).iter().all(|label| label != "ready-for-merge"));
+}
+
+#[test]
+fn a_merge_queue_is_joined_and_not_taken_for_a_merge() {
+    let world = World::watching("");
+    world.repo.add_ruleset(BranchRules { merge_queue: true, ..BranchRules::default() });
+    let (issue, pull) = world.approved();
+    assert!(world.ok("merge 1").contains("queue"));
+    assert_eq!(world.repo.merge_queue(), [pull]);
+    assert_eq!(world.posts(issue).len(), 1);
+    world.repo.run_merge_queue();
+    world.post_with(issue, "flow trace");
+}
+
+#[test]
+fn a_head_approved_only_on_a_second_try_is_not_merged_automatically() {
+    let world = World::watching("merge = \"auto\"");
+    let (issue, pull) = world.split();
+    world.cast.vote("AAA");
+    world.ok("review 1");
+    assert!(world.reach(issue, "ready-for-merge").contains("second try"));
+    world.quiet();
+    assert!(world.repo.pull(pull).open);
+    world.ok("merge 1");
+}
+
+#[test]
+fn an_owned_path_needs_its_owners_approval_on_github_or_here() {
+    let owners = ("CODEOWNERS", "greet.sh @practice/greeters\ntests/ @maintainer\n");
+    let mut world = World::with_files("merge = \"auto\"", &[FILES, &[owners]].concat());
+    world.github.add_team_member("practice", "greeters", WRITER);
+    world.start();
+    let (issue, pull) = world.approved();
+    world.reason_has(issue, "approve greet.sh, tests/greeting.sh.");
+    world.ok("approve 1");
+    world.reason_has(issue, "approve greet.sh.");
+    assert!(world.repo.pull(pull).open);
+    world.repo.review(WRITER, pull, PullReviewState::Approved, "");
+    world.reach(issue, "merged");
+}
