@@ -21,10 +21,13 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    /// A file that cannot be read, or is another task's, is as good as none.
+    /// A file that cannot be read, is another task's or holds no work is as good as none.
     pub fn load(path: &Path, id: &str) -> Option<Self> {
         let saved: Self = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
-        (saved.id == id).then_some(saved)
+        let has_work = saved.result.is_some()
+            || !saved.conversation.messages.is_empty()
+            || saved.files.as_ref().is_some_and(|files| !files.is_empty());
+        (saved.id == id && has_work).then_some(saved)
     }
 
     pub fn save(&self, path: &Path) -> io::Result<()> {

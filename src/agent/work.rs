@@ -6,13 +6,18 @@ use super::{Prompt, Transcript};
 use crate::domain::{Role, Step, Trouble};
 use crate::sandbox::Sandbox;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+/// A save that takes longer is not repeated at every step.
+const SLOW_SAVE: Duration = Duration::from_millis(500);
 
 pub struct Work {
     pub prompt: Prompt,
     pub opening: Rendered,
     pub progress: Checkpoint,
     pub transcript: Transcript,
-    pub resume_file: PathBuf,
+    resume_file: PathBuf,
+    next_save: Instant,
 }
 
 impl Work {
@@ -32,7 +37,14 @@ impl Work {
             sandbox.write_file(path, &attachment.bytes).await?;
         }
         let progress = Checkpoint::default();
-        Ok(Self { prompt: prompt.clone(), opening, progress, transcript, resume_file })
+        Ok(Self {
+            prompt: prompt.clone(),
+            opening,
+            progress,
+            transcript,
+            resume_file,
+            next_save: Instant::now(),
+        })
     }
 
     /// Takes up what an interrupted run of the same task left, and returns what to tell the agent.
@@ -63,6 +75,17 @@ impl Work {
             "This run was interrupted and goes on in a new sandbox. The checkout has the changes \
              made so far. Ignored files, scratch files and running processes are gone.",
         ))
+    }
+
+    /// Saves after a step, but keeps a huge change from taking more than a tenth of the time.
+    pub async fn save_step(&mut self, sandbox: &mut Sandbox) {
+        let began = Instant::now();
+        if began >= self.next_save {
+            self.save(sandbox).await;
+            if began.elapsed() > SLOW_SAVE {
+                self.next_save = began + began.elapsed() * 10;
+            }
+        }
     }
 
     /// A run that cannot be saved still goes on.

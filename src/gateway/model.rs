@@ -22,6 +22,8 @@ const SOCKET: &str = "model.sock";
 const LARGEST_REQUEST: usize = 32 << 20;
 /// More wait their turn, which bounds the memory that a sandbox can make the daemon use.
 const MOST_CALLS: usize = 4;
+/// Replies that break off one after another, each paid for, before it is an outage.
+const MOST_BREAKS: usize = 4;
 
 /// Serves until it is dropped, which also cuts and settles every open call.
 pub struct ModelGateway {
@@ -37,7 +39,15 @@ pub(super) struct Relay {
     pub stop: CancellationToken,
     key: String,
     slots: Arc<Semaphore>,
-    trouble: Mutex<Option<Trouble>>,
+    health: Mutex<Health>,
+}
+
+#[derive(Default)]
+struct Health {
+    /// While there is any, no call goes out.
+    trouble: Option<Trouble>,
+    /// Since the last whole reply.
+    breaks: Vec<Fault>,
 }
 
 impl ModelGateway {
@@ -66,7 +76,7 @@ impl ModelGateway {
             stop: stop.clone(),
             key: format!("throwaway-{}", hex::encode(random)),
             slots: Arc::new(Semaphore::new(MOST_CALLS)),
-            trouble: Mutex::default(),
+            health: Mutex::default(),
         });
         let server = axum::serve(listener, Router::new().fallback(serve).with_state(relay.clone()));
         tokio::spawn(server.with_graceful_shutdown(stop.clone().cancelled_owned()).into_future());
@@ -82,26 +92,42 @@ impl ModelGateway {
         &self.relay.key
     }
 
-    /// Why calls were turned away: the budget, the key or an outage. Taking it lets them in again.
+    /// Why the model was out of reach: the budget, the key or an outage. Taking it clears it.
     pub fn take_trouble(&self) -> Option<Trouble> {
-        self.relay.trouble().take()
+        let Health { trouble, mut breaks } = std::mem::take(&mut *self.relay.health());
+        trouble.or_else(|| Some(breaks.pop()?.into_trouble(&self.relay.endpoint)))
     }
 }
 
 async fn serve(State(relay): State<Arc<Relay>>, request: Request) -> Response {
-    match relay.stop.run_until_cancelled(relay.clone().answer(request)).await {
-        Some(Ok(response)) => response,
+    // A task of its own, so that a caller cannot hide a call's cost by hanging up.
+    let answer = relay.stop.clone().run_until_cancelled_owned(relay.clone().answer(request));
+    match tokio::spawn(answer).await {
+        Ok(Some(Ok(response))) => response,
         // Of all statuses, this is the one after which the CLIs do not try again.
-        Some(Err(trouble)) => {
-            refusal(StatusCode::BAD_REQUEST, &relay.trouble().insert(trouble).problem)
+        Ok(Some(Err(trouble))) => {
+            refusal(StatusCode::BAD_REQUEST, &relay.health().trouble.insert(trouble).problem)
         }
-        None => refusal(StatusCode::BAD_REQUEST, "The run is over."),
+        _ => refusal(StatusCode::BAD_REQUEST, "The run is over."),
     }
 }
 
 impl Relay {
-    fn trouble(&self) -> MutexGuard<'_, Option<Trouble>> {
-        self.trouble.lock().unwrap_or_else(PoisonError::into_inner)
+    fn health(&self) -> MutexGuard<'_, Health> {
+        self.health.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn reply_was_whole(&self) {
+        self.health().breaks.clear();
+    }
+
+    pub(super) fn reply_broke(&self, cause: &str) {
+        let fault = Fault::away(self.endpoint.without_key(cause));
+        let mut health = self.health();
+        health.breaks.push(fault.clone());
+        if health.breaks.len() >= MOST_BREAKS {
+            health.trouble = Some(fault.into_trouble(&self.endpoint));
+        }
     }
 
     async fn answer(self: Arc<Self>, request: Request) -> Result<Response, Trouble> {
@@ -119,7 +145,7 @@ impl Relay {
             return Ok(refusal(StatusCode::UNAUTHORIZED, "Use the key that this run was given."));
         }
         let slot = self.slots.clone().acquire_owned().await;
-        if let Some(trouble) = self.trouble().clone() {
+        if let Some(trouble) = self.health().trouble.clone() {
             return Err(trouble);
         }
         let Ok(body) = axum::body::to_bytes(body, LARGEST_REQUEST).await else {
@@ -134,6 +160,9 @@ impl Relay {
         loop {
             let mut tab = self.billing.open(call.bytes, output).await?;
             call.limit_output(tab.output_limit());
+            if call.body["stream"] != true {
+                tab.assume_longest();
+            }
             let fault = match self.send(route, &head.headers, &call.body).await? {
                 Ok(reply) if reply.status().is_success() => {
                     return Ok(model_stream::pass_on(reply, tab, self.clone(), slot.ok()));

@@ -2,7 +2,7 @@
 
 use super::Profile;
 use crate::domain::{Charge, Meter, Reservation, Trouble, Usage};
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// Text is hardly ever denser, so a reservation by this measure errs high.
@@ -92,12 +92,18 @@ impl Tab {
         !self.output_is_final && self.usage.output > self.output_limit
     }
 
+    /// For a reply that is not streamed: until it arrives, it may be as long as was allowed.
+    pub fn assume_longest(&mut self) {
+        self.usage.output = self.output_limit;
+        self.update();
+    }
+
     /// The provider never took the call up, so it is free.
     pub fn waive(&mut self) {
         self.usage = Usage::default();
     }
 
-    /// Takes in an event of any of the three APIs, or a whole reply that was not streamed.
+    /// Takes in an event of any provider, or a whole reply that was not streamed.
     pub fn see(&mut self, event: &Value) {
         if let Some(delta) = event.get("delta").or_else(|| event.pointer("/choices/0/delta")) {
             self.streamed_bytes += written_bytes(delta);
@@ -105,7 +111,14 @@ impl Tab {
         let stated = ["/usage", "/message/usage", "/response/usage"]
             .iter()
             .find_map(|place| event.pointer(place).filter(|usage| usage.is_object()));
-        if let Some(stated) = stated {
+        let gemini = event.get("usageMetadata").map(|it| {
+            json!({
+                "prompt_tokens": it["promptTokenCount"],
+                "prompt_tokens_details": {"cached_tokens": it["cachedContentTokenCount"]},
+                "total_tokens": it["totalTokenCount"],
+            })
+        });
+        if let Some(stated) = stated.or(gemini.as_ref()) {
             self.read_usage(stated);
             self.output_is_final = event.get("message").is_none() && self.usage.output > 0;
         }

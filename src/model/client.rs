@@ -3,11 +3,12 @@
 use super::fault::Kind;
 use super::warmth::{Lead, Warmth};
 use super::{Billing, Endpoint, Fault, Patience, Reply, Request, Tab};
-use crate::config::Provider;
 use crate::domain::{Trouble, TroubleKind};
 use futures::StreamExt;
+use genai::adapter::AdapterKind;
 use genai::chat::ChatStreamEvent;
 use http::HeaderMap;
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -41,6 +42,21 @@ struct Call {
     tab: Tab,
     lead: Option<Lead>,
     has_begun: bool,
+    /// Servers that send `reasoning_content` want it back, and some others refuse it.
+    takes_reasoning_back: bool,
+}
+
+impl Call {
+    fn see(&mut self, event: &Value) {
+        self.has_begun = true;
+        self.takes_reasoning_back |= event["choices"][0]["delta"]["reasoning_content"].is_string();
+        self.tab.see(event);
+        // These two come before the input has been read, and so before it is cached.
+        let early = event["type"] == "response.created" || event["type"] == "response.in_progress";
+        if let Some(lead) = self.lead.take_if(|_| !early) {
+            lead.warmed();
+        }
+    }
 }
 
 fn lock(call: &Mutex<Call>) -> MutexGuard<'_, Call> {
@@ -100,18 +116,12 @@ impl Model {
         };
         let tab = self.billing.open(request.bytes(), self.billing.profile.output_tokens()).await?;
         let options = self.options(tab.output_limit(), opening);
-        let call = Arc::new(Mutex::new(Call { tab, lead, has_begun: false }));
+        let call =
+            Arc::new(Mutex::new(Call { tab, lead, has_begun: false, takes_reasoning_back: false }));
         let watched = call.clone();
         let options = options.with_raw_frame_fn(move |_, frame| {
-            let Some(event) = frame.json() else { return };
-            let mut call = lock(&watched);
-            call.has_begun = true;
-            call.tab.see(&event);
-            // These two come before the input has been read, and so before it is cached.
-            let early =
-                event["type"] == "response.created" || event["type"] == "response.in_progress";
-            if let Some(lead) = call.lead.take_if(|_| !early) {
-                lead.warmed();
+            if let Some(event) = frame.json() {
+                lock(&watched).see(&event);
             }
         });
         let response = client.exec_chat_stream(self.target(), self.chat(request), Some(&options));
@@ -119,9 +129,12 @@ impl Model {
             response.await.inspect_err(|_| lock(&call).tab.waive()).map_err(unsendable)?.stream;
         let fault = loop {
             match stream.next().await {
-                Some(Ok(ChatStreamEvent::End(end))) => {
-                    // The Responses API's reader reports a broken stream as one with no reason to stop.
-                    if end.captured_stop_reason.is_some() || self.provider() != Provider::Openai {
+                Some(Ok(ChatStreamEvent::End(mut end))) => {
+                    if !lock(&call).takes_reasoning_back {
+                        end.captured_reasoning_content = None;
+                    }
+                    // Some readers report a broken stream as one that had no reason to stop.
+                    if end.captured_stop_reason.is_some() || self.api() == AdapterKind::OpenAI {
                         return Ok(Ok(Reply::of(end)));
                     }
                 }

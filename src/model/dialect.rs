@@ -9,31 +9,51 @@ use genai::{Headers, ModelIden, ServiceTarget};
 use serde_json::json;
 
 impl Model {
-    pub(super) fn provider(&self) -> Provider {
-        self.endpoint.settings.provider
+    pub(super) fn api(&self) -> AdapterKind {
+        match self.endpoint.settings.provider {
+            Provider::Anthropic => AdapterKind::Anthropic,
+            Provider::Openai => AdapterKind::OpenAIResp,
+            // Gemini demands signatures on tool calls that chat completions have no place for, so
+            // it is called through its own API, next to the compatible one.
+            Provider::OpenaiCompatible
+                if self.endpoint.base.path().ends_with("/v1beta/openai/") =>
+            {
+                AdapterKind::Gemini
+            }
+            Provider::OpenaiCompatible => AdapterKind::OpenAI,
+        }
     }
 
     fn marks_openai_cache(&self) -> bool {
-        self.provider() == Provider::Openai
+        self.api() == AdapterKind::OpenAIResp
             && self.billing.profile.caches_at_marks
             && self.endpoint.host() == "api.openai.com"
     }
 
     pub(super) fn target(&self) -> ServiceTarget {
-        let (adapter, route) = match self.provider() {
-            Provider::Anthropic => (AdapterKind::Anthropic, "messages"),
-            Provider::Openai => (AdapterKind::OpenAIResp, "responses"),
-            Provider::OpenaiCompatible => (AdapterKind::OpenAI, "chat/completions"),
+        let name = &self.endpoint.settings.name;
+        let mut headers = Vec::from_iter(self.endpoint.credential());
+        let url = match self.api() {
+            AdapterKind::Anthropic => {
+                headers.push(("anthropic-version", "2023-06-01".into()));
+                self.endpoint.url("messages")
+            }
+            AdapterKind::OpenAIResp => self.endpoint.url("responses"),
+            AdapterKind::Gemini => {
+                headers =
+                    Vec::from_iter(self.endpoint.key().map(|key| ("x-goog-api-key", key.into())));
+                let name = name.trim_start_matches("models/");
+                let mut url = self.endpoint.url(&format!("../models/{name}:streamGenerateContent"));
+                url.set_query(Some("alt=sse"));
+                url
+            }
+            _ => self.endpoint.url("chat/completions"),
         };
-        let version = ("anthropic-version", "2023-06-01".to_owned());
-        let version = (adapter == AdapterKind::Anthropic).then_some(version);
-        let headers = self.endpoint.credential().into_iter().chain(version);
-        let headers: Vec<_> = headers.map(|(name, value)| (name.to_owned(), value)).collect();
-        let url = self.endpoint.url(route).into();
+        let headers: Vec<_> = headers.into_iter().map(|(name, it)| (name.to_owned(), it)).collect();
         ServiceTarget {
             endpoint: genai::resolver::Endpoint::from_owned(self.endpoint.base.as_str()),
-            auth: AuthData::RequestOverride { url, headers: Headers::from(headers) },
-            model: ModelIden::new(adapter, self.endpoint.settings.name.clone()),
+            auth: AuthData::RequestOverride { url: url.into(), headers: Headers::from(headers) },
+            model: ModelIden::new(self.api(), name.clone()),
         }
     }
 
@@ -46,9 +66,10 @@ impl Model {
             .with_capture_content(true)
             .with_capture_tool_calls(true);
         let name = &self.endpoint.settings.name;
-        match self.provider() {
-            Provider::Anthropic => options.with_capture_reasoning_content(true),
-            Provider::Openai => {
+        match self.api() {
+            AdapterKind::Anthropic => options.with_capture_reasoning_content(true),
+            AdapterKind::Gemini => options,
+            AdapterKind::OpenAIResp => {
                 // Reasoning travels with the conversation, encrypted; nobody reads a summary of it.
                 let reasons = !name.starts_with("gpt-4");
                 let mut extra = json!({});
@@ -65,7 +86,7 @@ impl Model {
             }
             // The name is the server's to read: `-high` or `-max` may be part of it. Chat
             // completions have no field for a budget of reasoning, so naming one only keeps it whole.
-            Provider::OpenaiCompatible => options
+            _ => options
                 .with_capture_reasoning_content(true)
                 .with_reasoning_effort(ReasoningEffort::Budget(0)),
         }
@@ -76,7 +97,7 @@ impl Model {
         // A call without tools is not continued, so caching it would only cost more.
         let cached = !request.tools.is_empty();
         let mut marks = Vec::new();
-        if cached && self.provider() == Provider::Anthropic {
+        if cached && self.api() == AdapterKind::Anthropic {
             // The end of the last request is marked again, as a look-up goes back only 20 blocks.
             let last_reply = messages.iter().rposition(|it| it.role == ChatRole::Assistant);
             marks = vec![
@@ -93,7 +114,7 @@ impl Model {
         let chat = ChatRequest::new(messages).with_system(request.system);
         let tools = request.tools.iter().map(|tool| {
             let mut it = genai::chat::Tool::new(tool.name).with_description(tool.description);
-            it.strict = (self.provider() == Provider::Openai).then_some(false);
+            it.strict = (self.api() == AdapterKind::OpenAIResp).then_some(false);
             it.with_schema(tool.schema.clone())
         });
         if request.tools.is_empty() { chat } else { chat.with_tools(tools) }

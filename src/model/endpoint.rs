@@ -40,9 +40,13 @@ impl Endpoint {
         url
     }
 
+    pub(super) fn key(&self) -> Option<&str> {
+        self.key.as_ref().map(ExposeSecret::expose_secret)
+    }
+
     /// The header that carries the key.
     pub(super) fn credential(&self) -> Option<(&'static str, String)> {
-        let key = self.key.as_ref()?.expose_secret();
+        let key = self.key()?;
         Some(match self.settings.provider {
             Provider::Anthropic => ("x-api-key", key.to_owned()),
             _ => ("authorization", format!("Bearer {key}")),
@@ -58,7 +62,7 @@ impl Endpoint {
     /// Some servers repeat a key that they refuse.
     pub fn without_key(&self, text: &str) -> String {
         // A short key is a local server's placeholder, and may be an ordinary word.
-        match self.key.as_ref().map(ExposeSecret::expose_secret).filter(|key| key.len() >= 8) {
+        match self.key().filter(|key| key.len() >= 8) {
             Some(key) => text.replace(key, "[key]"),
             None => text.to_owned(),
         }

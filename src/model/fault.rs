@@ -51,12 +51,20 @@ impl Fault {
         let lower = body.to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
         let spent = ["insufficient_quota", "credit balance", "usage limit", "usage_limit"];
-        let too_long =
-            ["too long", "context_length", "context length", "context size", "context window"];
+        let too_long = [
+            "too long",
+            "context_length",
+            "context length",
+            "context size",
+            "context window",
+            "context limit",
+        ];
         let kind = match status {
             402 => Kind::UsageLimit,
             _ if says(&spent) => Kind::UsageLimit,
             401 | 403 => Kind::Key,
+            // More than the account may send in a minute: no wait helps, but a shorter request does.
+            429 if says(&["request too large"]) => Kind::TooLong,
             408 | 409 | 429 | 501.. => Kind::Away,
             413 => Kind::TooLong,
             _ if says(&too_long) => Kind::TooLong,
@@ -84,7 +92,7 @@ impl Fault {
         matches!(self.kind, Kind::TooLong | Kind::Image | Kind::Garbled | Kind::Rejected)
     }
 
-    pub(super) fn into_trouble(self, endpoint: &Endpoint) -> Trouble {
+    pub fn into_trouble(self, endpoint: &Endpoint) -> Trouble {
         let (host, model) = (endpoint.host(), &endpoint.settings.name);
         let key = endpoint.settings.api_key_env.as_deref().unwrap_or("the variable in api_key_env");
         let (kind, what, remedy, pause) = match self.kind {

@@ -79,11 +79,14 @@ pub struct Reply {
     pub calls: Vec<ToolCall>,
     /// It ran into the limit on its length.
     pub cut_short: bool,
+    /// The provider's safeguards stopped it.
+    pub refused: bool,
 }
 
 impl Reply {
     pub(super) fn of(end: StreamEnd) -> Self {
         let cut_short = matches!(end.captured_stop_reason, Some(StopReason::MaxTokens(_)));
+        let refused = matches!(end.captured_stop_reason, Some(StopReason::ContentFilter(_)));
         let mut parts = end.captured_content.map(MessageContent::into_parts).unwrap_or_default();
         // Providers refuse a conversation that holds blank text, or a call that is not an object.
         parts.retain(|part| part.as_text().is_none_or(|text| !text.trim().is_empty()));
@@ -103,11 +106,12 @@ impl Reply {
         }
         let content = MessageContent::from_parts(parts);
         let text = content.texts().join("\n");
-        let loose_reasoning =
-            end.captured_reasoning_content.filter(|_| !content.contains_thought_signature());
         let message = (!text.is_empty() || !calls.is_empty()).then(|| {
-            Message(ChatMessage::assistant(content).with_reasoning_content(loose_reasoning))
+            Message(
+                ChatMessage::assistant(content)
+                    .with_reasoning_content(end.captured_reasoning_content),
+            )
         });
-        Self { message, text, calls, cut_short }
+        Self { message, text, calls, cut_short, refused }
     }
 }

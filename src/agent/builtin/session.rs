@@ -68,7 +68,7 @@ impl<'a> Session<'a> {
                 .extend(reply.message.into_iter().chain(answer));
             match result {
                 Some(result) => return Ok(result),
-                None => self.work.save(self.sandbox).await,
+                None => self.work.save_step(self.sandbox).await,
             }
         }
     }
@@ -86,6 +86,10 @@ impl<'a> Session<'a> {
             }
             let has_images = !conversation.without_images && !self.work.prompt.images().is_empty();
             match self.model.call(&request).await {
+                Ok(reply) if reply.refused => {
+                    let reason = "The provider's safeguards declined this task.";
+                    return Err(RunError::Failed(reason.into()));
+                }
                 Ok(reply) => {
                     if !reply.text.is_empty() {
                         self.work.transcript.push(Step::Text { text: reply.text.clone() });

@@ -1,7 +1,7 @@
 //! Claude Code, headless.
 
 use super::command;
-use super::program::{Access, Heard, Launch, Order};
+use super::launch::{Access, Heard, Launch, Order};
 use crate::domain::Step;
 use serde_json::Value;
 

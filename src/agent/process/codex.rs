@@ -1,7 +1,7 @@
 //! Codex, headless.
 
 use super::command;
-use super::program::{Access, Heard, Launch, Order};
+use super::launch::{Access, Heard, Launch, Order};
 use crate::agent::outcome::strict;
 use crate::domain::Step;
 use crate::sandbox::WORKSPACE;

@@ -1,6 +1,6 @@
 //! A user's own program, which reads a task file and writes a result file.
 
-use super::program::{Heard, Launch, Order};
+use super::launch::{Heard, Launch, Order};
 use crate::config::Provider;
 use crate::domain::Step;
 use serde_json::json;

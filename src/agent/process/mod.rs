@@ -3,6 +3,7 @@
 mod claude_code;
 mod codex;
 mod command;
+mod launch;
 mod locate;
 mod program;
 

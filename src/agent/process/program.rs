@@ -1,7 +1,7 @@
 //! Starts an agent's program, follows its output, and collects its result.
 
+use super::launch::{Access, Heard, Launch, Order};
 use super::{claude_code, codex, command, locate};
-use crate::agent::Prompt;
 use crate::agent::outcome::{self, Outcome, SecondChance};
 use crate::agent::run::{no_model, out_of_time};
 use crate::agent::text::head_and_tail;
@@ -9,56 +9,19 @@ use crate::agent::work::Work;
 use crate::config::{AgentKind, AgentSettings, Secrets};
 use crate::domain::{CommandRun, RunError, Step, Trouble, TroubleKind};
 use crate::gateway::ModelGateway;
+use crate::guard::redact_secrets;
 use crate::model::Model;
 use crate::sandbox::{SCRATCH, Sandbox, Service, Spec, WORKSPACE, quote};
-use serde_json::Value;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 use tokio::time::Instant;
 
-/// Where the gateway listens inside the sandbox.
-const GATEWAY_PORT: u16 = 3129;
+/// The gateway listens inside the sandbox on the first of these that no other service has.
+const GATEWAY_PORTS: Range<u16> = 3129..4000;
 const LARGEST_RESULT: usize = 1 << 20;
 /// Of a program's output, in one attempt.
 const MOST_TRANSCRIBED_BYTES: usize = 32 << 20;
-
-/// What every kind of program is given.
-pub struct Order<'a> {
-    pub prompt: &'a Prompt,
-    pub text: &'a str,
-    pub schema: Value,
-    /// Why its last result was refused.
-    pub error: Option<&'a str>,
-    /// A folder outside the checkout.
-    pub folder: &'a str,
-    pub result_file: &'a str,
-    pub access: Option<Access<'a>>,
-}
-
-/// The way to the model.
-pub struct Access<'a> {
-    pub url: String,
-    pub key: &'a str,
-    pub model: &'a crate::config::ModelSettings,
-}
-
-/// How to start one kind of program.
-#[derive(Default)]
-pub struct Launch {
-    pub arguments: Vec<String>,
-    pub variables: Vec<(&'static str, String)>,
-    pub files: Vec<(String, String)>,
-    /// The file that it reads as its input.
-    pub input: Option<String>,
-}
-
-/// What a line of a program's output says.
-#[derive(Default)]
-pub struct Heard {
-    pub steps: Vec<Step>,
-    pub result: Option<String>,
-    pub error: Option<String>,
-}
 
 pub struct Program {
     settings: AgentSettings,
@@ -67,6 +30,7 @@ pub struct Program {
     /// The host's files that the sandbox must show.
     executables: Vec<PathBuf>,
     gateway: Option<ModelGateway>,
+    port: u16,
 }
 
 impl Program {
@@ -76,14 +40,22 @@ impl Program {
             return None;
         }
         let (words, executables) = locate::program(settings, secrets.var("PATH"));
-        Some(Self { settings: settings.clone(), words, executables, gateway: None })
+        Some(Self {
+            settings: settings.clone(),
+            words,
+            executables,
+            gateway: None,
+            port: GATEWAY_PORTS.start,
+        })
     }
 
     pub fn equip(&mut self, spec: &mut Spec, model: Option<&Model>) -> Result<(), Trouble> {
         spec.programs.extend(self.executables.iter().cloned());
         if let Some(model) = model {
+            let is_free = |port: &u16| spec.services.iter().all(|it| it.port != *port);
+            self.port = GATEWAY_PORTS.into_iter().find(is_free).unwrap_or(GATEWAY_PORTS.end);
             let gateway = self.gateway.insert(ModelGateway::start(model)?);
-            spec.services.push(Service { port: GATEWAY_PORT, socket: gateway.socket() });
+            spec.services.push(Service { port: self.port, socket: gateway.socket() });
         }
         Ok(())
     }
@@ -138,7 +110,7 @@ impl Program {
 
     fn access(&self) -> Option<Access<'_>> {
         let (gateway, model) = self.gateway.as_ref().zip(self.settings.model.as_ref())?;
-        Some(Access { url: format!("http://127.0.0.1:{GATEWAY_PORT}"), key: gateway.key(), model })
+        Some(Access { url: format!("http://127.0.0.1:{}", self.port), key: gateway.key(), model })
     }
 
     async fn attempt(
@@ -189,14 +161,14 @@ impl Program {
         if matches!(status, 126 | 127) {
             let problem = format!("The agent's program, {program}, could not run in the sandbox.");
             let remedy = "Install it on this computer or in the image, or give its path as the agent's `command`.";
-            let output = Some(head_and_tail(&run.output, 2000).into_owned());
+            let output = Some(head_and_tail(&redact_secrets(&run.output), 2000).into_owned());
             return Trouble { output, ..Trouble::new(TroubleKind::Setup, problem, remedy) }.into();
         }
         let last_line = run.output.lines().rfind(|line| !line.trim().is_empty());
         let said = error
             .as_deref()
             .or(last_line)
-            .map(|it| format!(" It said: {}", head_and_tail(it, 300)));
+            .map(|it| format!(" It said: {}", head_and_tail(&redact_secrets(it), 300)));
         RunError::Failed(format!(
             "The agent ended with status {status} and no result.{}",
             said.unwrap_or_default()

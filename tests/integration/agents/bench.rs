@@ -10,8 +10,9 @@ use fullsend::sandbox::{Sandbox, Sandboxes, Spec};
 use futures::future::BoxFuture;
 use serde_json::json;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
+use tokio::sync::watch;
 
 pub const REAL_KEY: &str = "the-real-model-key";
 pub const PROVIDERS: [Provider; 3] =
@@ -219,7 +220,7 @@ pub fn sum(usages: impl Iterator<Item = Usage>) -> Usage {
 
 /// A meter with one limit in dollars.
 #[derive(Clone)]
-pub struct Purse(Arc<Mutex<Ledger>>);
+pub struct Purse(watch::Sender<Ledger>);
 
 struct Ledger {
     limit: f64,
@@ -231,15 +232,19 @@ struct Hold(Purse, Charge, Charge);
 
 impl Purse {
     pub fn new(limit: f64) -> Self {
-        Self(Arc::new(Mutex::new(Ledger { limit, calls: Vec::new() })))
+        Self(watch::Sender::new(Ledger { limit, calls: Vec::new() }))
     }
 
     pub fn set_limit(&self, usd: f64) {
-        self.0.lock().unwrap().limit = usd;
+        self.0.send_modify(|it| it.limit = usd);
+    }
+
+    pub async fn wait_for_a_call(&self) {
+        self.0.subscribe().wait_for(|it| !it.calls.is_empty()).await.unwrap();
     }
 
     pub fn calls(&self) -> Vec<(Charge, Charge)> {
-        self.0.lock().unwrap().calls.clone()
+        self.0.borrow().calls.clone()
     }
 
     pub fn usd(&self) -> f64 {
@@ -253,7 +258,7 @@ impl Purse {
 
 impl Meter for Purse {
     fn reserve(&self, most: Charge) -> BoxFuture<'_, Result<Box<dyn Reservation>, Trouble>> {
-        let limit = self.0.lock().unwrap().limit;
+        let limit = self.0.borrow().limit;
         let hold: Result<Box<dyn Reservation>, _> = match self.usd() + most.usd <= limit {
             true => Ok(Box::new(Hold(self.clone(), most, Charge::default()))),
             false => Err(Trouble::new(TroubleKind::Budget, "The budget is spent.", "Extend it.")),
@@ -274,6 +279,6 @@ impl Reservation for Hold {
 
 impl Drop for Hold {
     fn drop(&mut self) {
-        self.0.0.lock().unwrap().calls.push((self.1, self.2));
+        self.0.0.send_modify(|it| it.calls.push((self.1, self.2)));
     }
 }

@@ -130,6 +130,9 @@ async fn a_providers_trouble_is_not_their_failure_but_a_bad_result_is() {
             let bench = Bench::playing(vec![Move::error(status, "No", Some(0))]).await;
             assert_eq!(trouble(bench.code(&settings(&bench, agent)).await.0).kind, kind);
         }
+        let bench = Bench::playing(vec![Move::break_off()]).await;
+        let outage = trouble(bench.code(&settings(&bench, agent)).await.0);
+        assert_eq!(outage.kind, TroubleKind::Outage, "{agent:?}");
         let bench = Bench::playing(vec![Move::result(json!({"summary": 1}))]).await;
         failure(bench.code(&settings(&bench, agent)).await.0);
         assert_eq!(bench.model.requests().len(), 2, "{agent:?}");

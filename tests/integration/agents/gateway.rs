@@ -2,7 +2,7 @@
 
 use super::bench::*;
 use fullsend::config::{AgentSettings, Provider};
-use fullsend::demo::model::Move;
+use fullsend::demo::model::{Gate, Move};
 use fullsend::domain::*;
 use fullsend::gateway::ModelGateway;
 use fullsend::model::{Billing, Endpoint, Model, Profile};
@@ -111,6 +111,30 @@ async fn a_refused_key_is_trouble_and_is_not_shown_to_the_sandbox() {
     let text = post(&gateway, "/v1/messages", gateway.key(), json!({})).await.text().await.unwrap();
     assert!(text.contains("is wrong") && !text.contains(REAL_KEY));
     assert_eq!(gateway.take_trouble().unwrap().kind, TroubleKind::Key);
+}
+
+#[tokio::test]
+async fn a_caller_that_hangs_up_is_charged_the_whole_reply() {
+    let gate = Gate::new();
+    let bench = Bench::playing(vec![Move::text("word ".repeat(5000)).held(&gate)]).await;
+    let gateway = gateway(&bench, Provider::Openai);
+    drop(post(&gateway, "/v1/responses", gateway.key(), json!({})).await);
+    gate.open();
+    bench.meter.wait_for_a_call().await;
+    assert_eq!(bench.meter.used(), bench.used());
+}
+
+#[tokio::test]
+async fn replies_that_keep_breaking_off_are_an_outage() {
+    let bench = Bench::playing(vec![Move::break_off()]).await;
+    let gateway = gateway(&bench, Provider::Anthropic);
+    for status in [200, 200, 200, 200, 400] {
+        let reply = post(&gateway, "/v1/messages", gateway.key(), json!({})).await;
+        assert_eq!(reply.status(), status);
+        reply.text().await.unwrap();
+    }
+    assert_eq!(gateway.take_trouble().unwrap().kind, TroubleKind::Outage);
+    assert_eq!(bench.meter.calls().len(), 4);
 }
 
 #[tokio::test]

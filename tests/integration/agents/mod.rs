@@ -9,5 +9,6 @@ mod money;
 mod prompts;
 mod providers;
 mod resume;
+mod servers;
 mod tokens;
 mod transcript;

@@ -1,7 +1,7 @@
 //! Prices, reservations and what a call is charged.
 
 use super::bench::*;
-use fullsend::config::{ModelSettings, Price, Provider};
+use fullsend::config::{Config, ModelSettings, Price, Provider, Secrets};
 use fullsend::demo::model::Move;
 use fullsend::domain::*;
 use fullsend::model::{Billing, Profile, price_of};
@@ -30,6 +30,33 @@ fn a_model_is_priced_under_its_other_names_but_never_as_another() {
     assert_eq!(input("gpt-6.1-sol-high"), Some(2.0));
     for unknown in ["gpt-5-pro", "gpt-5.9", "claude-opus-5-9", "o3-pro", "llama3", ""] {
         assert_eq!(input(unknown), None, "{unknown}");
+    }
+}
+
+#[test]
+fn the_default_models_have_prices() {
+    for key in ["ANTHROPIC_API_KEY", "OPENAI_API_KEY"] {
+        let config = Config::parse("", &[], &Secrets::from_vars([(key, REAL_KEY)])).unwrap();
+        assert!(price_of(config.agents["main"].model.as_ref().unwrap()).is_some(), "{key}");
+    }
+}
+
+#[test]
+fn the_documented_prices_are_the_real_ones() {
+    let (_, section) = include_str!("../../../docs/agents.md").split_once("\n## Prices").unwrap();
+    let rows: Vec<_> = section.lines().filter_map(|line| line.strip_prefix("| `")).collect();
+    assert!(rows.len() > 10);
+    for row in rows {
+        let (names, rates) = row.split_once("` | ").unwrap();
+        for name in names.split("`, `") {
+            let it = price_of(&model(name)).unwrap();
+            let (read, write) = (it.cache_read.unwrap(), it.cache_write.unwrap());
+            assert_eq!(
+                format!("{} | {} | {read} | {write} |", it.input, it.output),
+                rates,
+                "{name}"
+            );
+        }
     }
 }
 
