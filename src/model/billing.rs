@@ -5,8 +5,6 @@ use crate::domain::{Charge, Meter, Reservation, Trouble, Usage};
 use serde_json::{Value, json};
 use std::sync::{Arc, Mutex, PoisonError};
 
-/// Text is hardly ever denser, so a reservation by this measure errs high.
-const DENSE_BYTES_PER_TOKEN: u64 = 2;
 const USUAL_BYTES_PER_TOKEN: u64 = 4;
 /// A reply that must be shorter than this is not worth paying the input for.
 const SHORTEST_REPLY: u64 = 2000;
@@ -43,9 +41,15 @@ impl Billing {
         self.tokens_in(bytes, 3)
     }
 
+    /// A token is a byte at least, and columns of digits come close to that. A guess beyond the
+    /// context is mostly an old conversation's, which is never so dense.
+    fn most_tokens(&self, bytes: u64) -> u64 {
+        self.tokens_in(bytes, 1).min(self.tokens_in(bytes, 2).max(self.profile.context_tokens))
+    }
+
     /// Reserves a call. Near the end of a budget it settles for a shorter reply than `output`.
     pub async fn open(self: &Arc<Self>, bytes: u64, mut output: u64) -> Result<Tab, Trouble> {
-        let input = self.tokens_in(bytes, DENSE_BYTES_PER_TOKEN);
+        let input = self.most_tokens(bytes);
         let reservation = loop {
             match self.meter.reserve(self.profile.worst(input, output)).await {
                 Ok(reservation) => break reservation,

@@ -1,7 +1,7 @@
 //! The model gateway, from the sandbox's side of its socket.
 
 use super::bench::*;
-use fullsend::config::{AgentSettings, Provider};
+use fullsend::config::{AgentSettings, ModelSettings, Provider};
 use fullsend::demo::model::{Gate, Move};
 use fullsend::domain::*;
 use fullsend::gateway::ModelGateway;
@@ -11,7 +11,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 fn gateway(bench: &Bench, provider: Provider) -> ModelGateway {
-    let settings = bench.settings(provider).model.unwrap();
+    gateway_to(bench, bench.settings(provider).model.unwrap())
+}
+
+fn gateway_to(bench: &Bench, settings: ModelSettings) -> ModelGateway {
     let billing = Billing::new(Profile::of(&settings), Arc::new(bench.meter.clone()), |_| ());
     let endpoint = Endpoint::new(&settings, &secrets()).unwrap();
     ModelGateway::start(&Model::new(endpoint, billing, Duration::from_mins(1))).unwrap()
@@ -111,6 +114,23 @@ async fn a_refused_key_is_trouble_and_is_not_shown_to_the_sandbox() {
     let text = post(&gateway, "/v1/messages", gateway.key(), json!({})).await.text().await.unwrap();
     assert!(text.contains("is wrong") && !text.contains(REAL_KEY));
     assert_eq!(gateway.take_trouble().unwrap().kind, TroubleKind::Key);
+}
+
+#[tokio::test]
+async fn a_reply_that_is_not_streamed_is_metered() {
+    let reply = json!({"usage": {"prompt_tokens": 12, "completion_tokens": 3}});
+    let app = axum::Router::new().fallback(async move || format!("{reply:#}"));
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let base_url = format!("http://{}", listener.local_addr().unwrap()).parse().ok();
+    tokio::spawn(axum::serve(listener, app).into_future());
+    let bench = Bench::playing(vec![done()]).await;
+    let model = bench.settings(Provider::OpenaiCompatible).model.unwrap();
+    let gateway = gateway_to(&bench, ModelSettings { base_url, ..model });
+    let reply =
+        post(&gateway, "/v1/chat/completions", gateway.key(), json!({"stream": false})).await;
+    assert!(reply.text().await.unwrap().contains("prompt_tokens"));
+    assert_eq!(bench.meter.used(), Usage { input: 12, output: 3, ..Usage::default() });
+    assert_eq!(gateway.take_trouble(), None);
 }
 
 #[tokio::test]

@@ -114,6 +114,19 @@ async fn usage_is_read_from_each_form_that_servers_give_it() {
 }
 
 #[tokio::test]
+async fn a_reservation_covers_text_that_takes_a_token_for_each_byte() {
+    let purse = Purse::new(5.0);
+    let billing =
+        Billing::new(Profile::of(&model("claude-opus-5")), Arc::new(purse.clone()), |_| ());
+    for bytes in [27_000, 60_000, 30_000] {
+        let usage =
+            json!({"input_tokens": 0, "cache_creation_input_tokens": bytes, "output_tokens": 4000});
+        billing.open(bytes, 4000).await.unwrap().see(&json!({"usage": usage}));
+    }
+    assert!(purse.calls().iter().all(|(most, cost)| cost == most), "{:?}", purse.calls());
+}
+
+#[tokio::test]
 async fn most_of_a_budget_is_usable_and_none_of_it_overshot() {
     let bench = Bench::new(|turn| Move::shell(format!("seq {} 1500", turn.step))).await;
     let mut settings = bench.builtin();
