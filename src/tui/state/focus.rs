@@ -16,6 +16,8 @@ pub struct Focus {
     pub transcript: Option<Transcript>,
     /// Long output is shown whole.
     pub expanded: bool,
+    /// How many ticks have passed since it was selected.
+    pub ticks: u8,
 }
 
 /// A diff to show.
@@ -50,6 +52,7 @@ impl Focus {
             change: None,
             transcript: None,
             expanded: false,
+            ticks: 0,
         }
     }
 

@@ -26,9 +26,9 @@ impl App {
     /// What the frame that was just drawn lacks. Nothing is asked for twice at once.
     pub fn needs(&mut self) -> Vec<Effect> {
         let mut effects = Vec::new();
-        let is_up = self.link == Link::Up;
+        let may_ask = self.link == Link::Up && !self.is_passing_by();
         let mut fetch = |stale: &mut bool, call: Call| {
-            if *stale && is_up && !self.asked.contains(&call) {
+            if *stale && may_ask && !self.asked.contains(&call) {
                 *stale = false;
                 self.asked.push(call.clone());
                 effects.push(Effect::Call(call));
@@ -82,7 +82,8 @@ impl App {
             Reply::Changed { daemon, repos, items, gone } => {
                 let is_focused = |focus: &Focus| items.iter().any(|row| row.item() == focus.item);
                 // A comment or a run can come without a change to the row.
-                if self.screen != Screen::Inbox || self.focus.as_ref().is_some_and(is_focused) {
+                let is_open = self.screen != Screen::Inbox && !self.is_on_backlog();
+                if is_open || self.focus.as_ref().is_some_and(is_focused) {
                     self.refresh_focus();
                 }
                 self.stats.stale |= !items.is_empty();
@@ -94,8 +95,11 @@ impl App {
     }
 
     pub(super) fn on_tick(&mut self) {
-        if self.is_watching_a_run() {
-            self.focus.iter_mut().for_each(Focus::reread_transcript);
+        let is_live = self.is_watching_a_run();
+        let Some(focus) = &mut self.focus else { return };
+        focus.ticks = focus.ticks.saturating_add(1);
+        if is_live {
+            focus.reread_transcript();
         }
     }
 

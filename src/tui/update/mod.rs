@@ -8,7 +8,7 @@ mod navigate;
 use super::App;
 use super::screens::{Coloured, Excerpt};
 use super::state::{Change, Focus, Link, Notice, Overlay, Release, Screen};
-use crate::domain::{RunState, Timestamp};
+use crate::domain::{RunState, State, Timestamp};
 use crate::protocol::{Call, Reply};
 use crossterm::event::{KeyEvent, MouseEvent};
 use std::time::Duration;
@@ -68,7 +68,18 @@ impl App {
 
     /// How long until the next [`Event::Tick`] is of use.
     pub fn tick(&self) -> Duration {
-        if self.is_watching_a_run() { LIVE_TICK } else { IDLE_TICK }
+        if self.is_watching_a_run() || self.is_passing_by() { LIVE_TICK } else { IDLE_TICK }
+    }
+
+    /// The daemon may have to ask GitHub about an item of the backlog, which uses up quota.
+    fn is_on_backlog(&self) -> bool {
+        self.row().is_some_and(|row| row.status.state == State::Backlog)
+    }
+
+    /// The selection has not yet rested on its backlog item for a whole tick.
+    fn is_passing_by(&self) -> bool {
+        let is_new = self.focus.as_ref().is_some_and(|focus| focus.ticks < 2);
+        is_new && self.screen == Screen::Inbox && self.overlay.is_none() && self.is_on_backlog()
     }
 
     fn is_watching_a_run(&self) -> bool {

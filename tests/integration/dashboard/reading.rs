@@ -141,6 +141,14 @@ fn a_huge_transcript_can_be_read_at_both_ends() {
 }
 
 #[test]
+fn a_backlog_item_is_fetched_only_once_the_selection_rests_on_it() {
+    let (mut dashboard, detail) = (Dashboard::busy(), Call::Detail { item: item(2000) });
+    assert!(!dashboard.press("G").send(Event::Tick).world.calls.contains(&detail));
+    assert!(dashboard.send(Event::Tick).world.calls.contains(&detail));
+    assert!(Dashboard::busy().press("G\r").world.calls.contains(&detail));
+}
+
+#[test]
 fn an_idle_dashboard_asks_nothing() {
     for keys in ["", "\r", "d", "l", "i", "s"] {
         let mut dashboard = Dashboard::busy();
