@@ -129,6 +129,7 @@ pub struct Change {
     pub changed_triage_test: bool,
     /// The repository's `test` command.
     pub suite: Option<CommandRun>,
+    /// It fails on the base, and the change adds no failure of its own.
     pub suite_fails_on_base: bool,
 }
 

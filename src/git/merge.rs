@@ -2,7 +2,7 @@
 
 use super::tree::write_draft;
 use super::{Fault, Mirror, Result, as_path, find_commit};
-use crate::domain::Sha;
+use crate::domain::{Patch, Sha};
 use git2::{Commit, FileMode, Index, IndexConflict, IndexEntry, MergeFileInput, Repository};
 
 /// A draft of a merge, with whatever clashes left in it for someone to resolve.
@@ -32,6 +32,26 @@ impl Mirror {
             draft(repo, repo.merge_trees(&from, &onto.tree()?, &to, None)?, &[&onto])
         })
         .await
+    }
+
+    /// What a branch's author changed between two of its heads, across force-pushes, and without
+    /// what came from the branch whose tip is `base`. `None` if `earlier` is gone or unrelated.
+    pub async fn patch_since(
+        &self,
+        base: &Sha,
+        earlier: &Sha,
+        head: &Sha,
+    ) -> Result<Option<Patch>> {
+        if !self.contains(earlier).await {
+            return Ok(None);
+        }
+        let forks = self.merge_base(base, earlier).await?.zip(self.merge_base(base, head).await?);
+        let seen = match forks {
+            None => return Ok(None),
+            Some((then, now)) if then == now => earlier.clone(),
+            Some((then, now)) => self.replay(&then, earlier, &now).await?.commit,
+        };
+        Ok(Some(Patch { from: earlier.clone(), ..self.patch(&seen, head).await? }))
     }
 
     /// `None` for a commit without parents.

@@ -184,8 +184,8 @@ impl Run<'_> {
         shop: &Workshop<'_>,
         draft: Sha,
     ) -> Result<(Tested, Vec<CommandRun>), Trouble> {
-        let suite_fails_on_base = shop.base_tests.as_ref().is_some_and(|it| !it.run.passed());
-        let mut tested = Tested { draft, triage_test: None, suite: None, suite_fails_on_base };
+        let mut tested =
+            Tested { draft, triage_test: None, suite: None, suite_fails_on_base: false };
         let mut failures = Vec::new();
         if shop.task.test.is_none() && shop.base_tests.is_none() {
             return Ok((tested, failures));
@@ -193,7 +193,9 @@ impl Run<'_> {
         let mut sandbox = shop.bench.start(self, &tested.draft).await?;
         if let Some(base) = &shop.base_tests {
             let suite = execute(self, &mut sandbox, "the tests", &base.run.command).await?;
-            failures.extend(suite.is_worse_than(base).then(|| suite.run.clone()));
+            let is_worse = suite.is_worse_than(base);
+            failures.extend(is_worse.then(|| suite.run.clone()));
+            tested.suite_fails_on_base = !base.run.passed() && !is_worse;
             tested.suite = Some(suite.run);
         }
         if let Some(test) = &shop.task.test {

@@ -21,17 +21,17 @@ pub(super) struct Failures(BTreeSet<u64>);
 impl Failures {
     pub fn read(&mut self, line: &str) {
         static NAMES_A_FAILURE: LazyLock<Regex> = LazyLock::new(|| {
-            let pattern =
-                r"^(?:--- )?(?:FAIL|ERROR|not ok |error\[|error: could not|✕|✖|×)|FAILED$";
+            let pattern = r"^(?:--- )?(?:FAIL|ERROR|not ok |error\[|error: could not|[✕✖×●]|[0-9]+\) )|FAILED$";
             Regex::new(pattern).expect("a fixed pattern")
         });
-        // Times, counts, line numbers and pytest's messages differ from run to run.
+        // Times, counts and line numbers differ from run to run.
         static VARIES: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"(?-u:\b)[0-9][0-9.]*(?: ?m?s)?(?-u:\b)").expect("a fixed pattern")
         });
         let line = line.trim();
         // The sandbox sets NO_COLOR, so a line begins with its words.
         if self.0.len() < MAX_FAILURES && NAMES_A_FAILURE.is_match(line) {
+            // pytest adds the assertion's message, which may differ too.
             let has_message = line.starts_with("FAILED ") || line.starts_with("ERROR ");
             let name = line.split_once(" - ").filter(|_| has_message).map_or(line, |it| it.0);
             let mut hasher = DefaultHasher::new();

@@ -24,7 +24,7 @@ impl Run<'_> {
         let fork = self.fork_point(&base, head).await?;
 
         let mut task = task.clone();
-        let diff = match self.since_last_round(&task, &base, &fork).await? {
+        let diff = match self.since_last_round(&task, &base).await? {
             Some(diff) => diff,
             None => {
                 task.earlier = None;
@@ -75,30 +75,19 @@ impl Run<'_> {
         Ok(tips)
     }
 
-    /// What the author changed since the seat's last round, without what came from the base.
     /// `None` where the whole change has to be read.
     async fn since_last_round(
         &self,
         task: &ReviewTask,
         base: &Sha,
-        fork: &Sha,
     ) -> Result<Option<String>, Trouble> {
-        let mirror = &self.job.mirror;
-        if let Some(earlier) = task.earlier.as_ref().filter(|earlier| earlier.head != task.head)
-            && mirror.contains(&earlier.head).await
-            && let Some(earlier_fork) = mirror.merge_base(base, &earlier.head).await?
-        {
-            let seen = if earlier_fork == *fork {
-                earlier.head.clone()
-            } else {
-                mirror.replay(&earlier_fork, &earlier.head, fork).await?.commit
-            };
-            return match mirror.patch(&seen, &task.head).await {
-                Err(trouble) if trouble.kind == TroubleKind::Limit => Ok(None),
-                patch => Ok(Some(patch?.text)),
-            };
+        let Some(earlier) = task.earlier.as_ref().filter(|it| it.head != task.head) else {
+            return Ok(None);
+        };
+        match self.job.mirror.patch_since(base, &earlier.head, &task.head).await {
+            Err(trouble) if trouble.kind == TroubleKind::Limit => Ok(None),
+            patch => Ok(patch?.map(|patch| patch.text)),
         }
-        Ok(None)
     }
 
     async fn prove(

@@ -86,6 +86,22 @@ async fn a_push_can_be_repeated_and_overwrites_nobody() {
 }
 
 #[tokio::test]
+async fn a_lease_replaces_only_the_commit_that_it_names() {
+    let it = Served::new(&[("a", "1")]).await;
+    let (first, second, third) = (it.change("b").await, it.change("c").await, it.change("d").await);
+    let over = async |new: &Sha, old: &Sha| {
+        it.mirror.push_over(&it.remote, new, BRANCH, Some(old.clone())).await.unwrap()
+    };
+    it.push(&first).await;
+    for _ in 0..2 {
+        assert_eq!(over(&second, &first).await, Pushed::Done);
+    }
+    let theirs = it.repo.push(MAINTAINER, BRANCH, &[("e", "theirs")]);
+    assert_eq!(over(&third, &second).await, Pushed::Overtaken);
+    assert_eq!(it.repo.branch_head(BRANCH), Some(theirs));
+}
+
+#[tokio::test]
 async fn a_refusal_has_its_reason() {
     let mut it = Served::new(&[("a", "1")]).await;
     let workflow = it.change(".github/workflows/ci.yml").await;

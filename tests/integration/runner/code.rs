@@ -60,8 +60,8 @@ async fn only_failures_that_the_base_lacks_are_handed_back() {
     for (script, turns) in [(FIX, 1), ("rm -f answer", 2)] {
         let job = world.code_job(script, code_task());
         let change = world.change(&job).await;
-        assert!(change.suite_fails_on_base && !change.suite.unwrap().passed());
-        assert_eq!(prompts(&job).len(), turns);
+        assert!(!change.suite.unwrap().passed());
+        assert_eq!((prompts(&job).len(), change.suite_fails_on_base), (turns, turns == 1));
     }
 }
 
