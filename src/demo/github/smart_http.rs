@@ -205,7 +205,8 @@ fn update(repo: &mut Repo, token: &Token, old: &str, new: &str, name: &str) -> O
     if new.is_zero() {
         return repo.delete_branch(&token.login, branch);
     }
-    if current.is_some() && !repo.contains(new, old)? {
+    // Elsewhere it is the client that holds back a push which is not forced.
+    if repo.is_protected(branch) && current.is_some() && !repo.contains(new, old)? {
         return refuse("non-fast-forward");
     }
     if !token.may_change_workflows() {

@@ -113,7 +113,6 @@ async fn pushes_that_github_would_refuse_are_refused() {
     let cases = [
         (site.github.token_for("reporter"), "a", "refs/heads/new", "403"),
         ("wrong".into(), "a", "refs/heads/new", "token refused"),
-        (site.github.token_for("writer"), "a", "refs/heads/fix", "non-fast-forward"),
         (site.github.token_for("writer"), "a", "refs/heads/main", "protected branch"),
         (site.github.token_for("writer"), "a", "refs/pull/1/head", "hidden ref"),
         (without_workflow, ".github/workflows/ci.yml", "refs/heads/new", "`workflow` scope"),
