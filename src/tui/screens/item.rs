@@ -56,7 +56,9 @@ pub fn write(page: &mut Page, detail: &Detail, expanded: bool) {
     for moment in &detail.timeline {
         let when = span(format!("{:>8}  ", text::ago(moment.at, page.now)), theme.muted);
         let what = span(format!("{}  ", moment.what), Style::new().bold());
-        page.hanging(vec![when], |page| page.wrapped(&[what, plain(&moment.summary)]));
+        page.hanging(vec![when], |page| {
+            page.wrapped(&[vec![what], page.gist(&moment.summary)].concat())
+        });
     }
 
     if !detail.comments.is_empty() {

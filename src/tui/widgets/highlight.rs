@@ -58,7 +58,12 @@ const SCOPES: [(&str, Option<Token>); 14] = [
 pub fn tokens<'a>(path: &str, lines: impl Iterator<Item = &'a str>) -> Vec<Tokens> {
     static SYNTAXES: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
     let by_ending = |separator| SYNTAXES.find_syntax_by_extension(path.rsplit(separator).next()?);
-    let Some(syntax) = by_ending('/').or_else(|| by_ending('.')) else { return Vec::new() };
+    let mut lines =
+        lines.map(|line| if line.len() > MAX_LINE_BYTES { "" } else { line }).peekable();
+    let by_shebang = || SYNTAXES.find_syntax_by_first_line(lines.peek()?);
+    let Some(syntax) = by_ending('/').or_else(|| by_ending('.')).or_else(by_shebang) else {
+        return Vec::new();
+    };
     let scopes: Vec<_> =
         SCOPES.iter().filter_map(|(name, token)| Some((Scope::new(name).ok()?, *token))).collect();
     let token_of = |scope: &Scope| scopes.iter().find(|(known, _)| known.is_prefix_of(*scope));
@@ -75,6 +80,5 @@ pub fn tokens<'a>(path: &str, lines: impl Iterator<Item = &'a str>) -> Vec<Token
         }
         Some(tokens)
     };
-    let short = lines.map(|line| if line.len() > MAX_LINE_BYTES { "" } else { line });
-    short.map(|line| parse(line).unwrap_or_default()).collect()
+    lines.map(|line| parse(line).unwrap_or_default()).collect()
 }

@@ -9,6 +9,8 @@ use ratatui::style::Style;
 const MAX_DEPTH: usize = 8;
 /// More than any line of a screen.
 const GIST_CHARACTERS: usize = 400;
+/// Enough to see where a link leads.
+const URL_COLUMNS: usize = 44;
 
 impl Page<'_> {
     pub fn markdown(&mut self, source: &str) {
@@ -149,7 +151,8 @@ impl Reader<'_> {
                 self.styles.pop();
                 let url = self.links.pop().unwrap_or_default();
                 if self.inline.last().is_none_or(|words| words.content != url) {
-                    self.inline.push(span(format!(" ({url})"), theme.muted));
+                    let shown = text::joined(&text::fit(vec![text::plain(url)], URL_COLUMNS));
+                    self.inline.push(span(format!(" ({shown})"), theme.muted));
                 }
             }
             Event::End(
