@@ -52,7 +52,7 @@ pub struct TriageTask {
 pub struct CodeTask {
     pub issue: Brief,
     pub triage_summary: Option<String>,
-    /// Applied to a first attempt's checkout. A later attempt has it on the branch already.
+    /// Applied to the checkout for [`Purpose::Fix`]. Any other attempt has it on the branch already.
     pub test: Option<TestArtifact>,
     pub base_branch: String,
     /// The commit to build on, or `None` for the tip of the base branch.

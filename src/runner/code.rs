@@ -54,7 +54,7 @@ impl Run<'_> {
 
     async fn without_lost_test(&self, task: &CodeTask) -> CodeTask {
         let mut task = task.clone();
-        if let Some(test) = task.test.as_ref().filter(|_| task.start.is_none())
+        if let Some(test) = task.test.as_ref().filter(|_| task.assignment.purpose == Purpose::Fix)
             && !self.job.mirror.contains(&test.commit).await
         {
             self.transcript.note("The triage test is no longer in the cache, and is left out.");
@@ -75,8 +75,12 @@ impl Run<'_> {
         self.fetch_own_commit(task, &parent).await?;
         let fork = self.fork_point(&base, &parent).await?;
         if task.assignment.purpose != Purpose::Conflict || fork == base {
+            let with_test = match task.assignment.purpose {
+                Purpose::Fix => self.with_triage_test(task, &parent).await?,
+                _ => None,
+            };
             return Ok(Checkout {
-                draft: as_it_is(&parent),
+                draft: with_test.unwrap_or_else(|| as_it_is(&parent)),
                 base,
                 parent,
                 fork,

@@ -6,7 +6,7 @@ use crate::domain::{Sha, Trouble};
 use git2::{Repository, Tree};
 use std::path::Path;
 
-const PLAIN_IMAGE: &str = "debian";
+const PLAIN_IMAGE: &str = "docker.io/library/debian";
 const MANIFEST_BYTES: usize = 4 << 20;
 /// A change to one of these calls for a new set-up.
 const DEPENDENCY_FILES: &str = "Cargo.lock Cargo.toml rust-toolchain rust-toolchain.toml \
@@ -89,7 +89,7 @@ impl Root<'_> {
         self.has("Cargo.toml").then(|| Usual {
             setup: "cargo fetch && cargo test --workspace --no-run".into(),
             test: Some("cargo test --workspace".into()),
-            image: "rust",
+            image: "docker.io/library/rust",
         })
     }
 
@@ -97,7 +97,7 @@ impl Root<'_> {
         self.has("go.mod").then(|| Usual {
             setup: "go mod download && go test -exec true ./...".into(),
             test: Some("go test ./...".into()),
-            image: "golang",
+            image: "docker.io/library/golang",
         })
     }
 
@@ -126,7 +126,7 @@ impl Root<'_> {
         Some(Usual {
             setup: format!("{provide}{manager} {install}"),
             test: test.map(|_| format!("{manager} test")),
-            image: "node",
+            image: "docker.io/library/node",
         })
     }
 
@@ -142,7 +142,7 @@ impl Root<'_> {
                      uv pip install pytest"
                 ),
                 test: Some("uv run --no-sync python -m pytest".into()),
-                image: "python",
+                image: "docker.io/library/python",
             });
         }
         let requirements = REQUIREMENTS.iter().filter(|name| self.has(name));
@@ -158,7 +158,7 @@ impl Root<'_> {
         (!wanted.is_empty()).then(|| Usual {
             setup: format!("{VENV} {} pytest", wanted.join(" ")),
             test: Some("python -m pytest".into()),
-            image: "python",
+            image: "docker.io/library/python",
         })
     }
 }

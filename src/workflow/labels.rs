@@ -73,7 +73,20 @@ impl Planner<'_> {
             matches!(&event.kind, EventKind::Labeled(name) if self.policy.label_named(name) == Some(label))
                 && event.at > observed.watch.after
         });
-        label == Label::ReadyForMerge && (observed.own_pull().is_some() || applied_lately)
+        label == Label::ReadyForMerge && (self.shows_lost_approval() || applied_lately)
+    }
+
+    /// Whether the pull request still shows an approval that only an earlier installation knew of.
+    pub(super) fn shows_lost_approval(&self) -> bool {
+        let observed = self.observed;
+        let Some(pull) = observed.open_pull().filter(|_| self.record.rounds.is_empty()) else {
+            return false;
+        };
+        let approves = |name: &String| self.policy.label_named(name) == Some(Label::ReadyForMerge);
+        let mut markers =
+            observed.comments.iter().filter_map(|comment| observed.own_marker(comment));
+        observed.issue.labels.iter().chain(&pull.labels).any(approves)
+            && markers.any(|marker| marker.installation != observed.installation)
     }
 
     pub(super) fn label_additions(&self) -> Vec<Effect> {

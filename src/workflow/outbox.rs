@@ -231,7 +231,11 @@ impl Planner<'_> {
             Some(_) if self.record.stage == Stage::Split => {
                 (StatusState::Pending, "A maintainer has to decide")
             }
-            _ if last.is_some_and(|last| last.state == StatusState::Success) => {
+            _ if last.map_or_else(
+                || self.shows_lost_approval(),
+                |last| last.state == StatusState::Success,
+            ) =>
+            {
                 (StatusState::Pending, "The approval no longer holds")
             }
             _ => return,

@@ -38,7 +38,10 @@ fn each_package_manager_is_recognised() {
     for (files, setup, test, image) in cases {
         let project = recognise(files);
         assert!(project.setup.as_ref().unwrap().contains(setup), "{project:?}");
-        assert_eq!((project.test.unwrap().as_str(), project.image.as_str()), (test, image));
+        assert_eq!(
+            (project.test.unwrap().as_str(), project.image),
+            (test, format!("docker.io/library/{image}"))
+        );
     }
 }
 

@@ -147,15 +147,8 @@ fn the_demo_has_a_split_to_send_back() {
     let world = World::new("");
     let mut screen = Terminal::spawn(terminal::fullsend(&world.home(), &["demo"]), 140, 40);
     screen.wait_for("scripted model").wait_for("requires-manual-review");
-    screen.send("g").wait_for("hyphens of their own").send("r").wait_for("Rework").send(ENTER);
-    screen.wait_until("both fixes approved", |screen| {
-        screen
-            .lines()
-            .filter(|line| line.contains("ready-for-merge") && line.contains("ost"))
-            .count()
-            >= 1
-            && !screen.contains("requires-manual-review")
-    });
+    screen.send("g").wait_for("It fixes the report").send("r").wait_for("Rework").send(ENTER);
+    screen.wait_until("both fixes approved", |screen| screen.matches("✓ to merge").count() == 2);
     screen.send("q");
     assert_eq!(screen.exit_code(), 0);
 }

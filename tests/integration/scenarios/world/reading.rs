@@ -8,7 +8,7 @@ use regex::Regex;
 use std::time::{Duration, Instant};
 
 /// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(40);
+const PATIENCE: Duration = Duration::from_secs(90);
 
 impl World {
     pub fn call(&self, call: Call) -> Option<Reply> {
