@@ -81,13 +81,16 @@ pub async fn diff(
             .context("The base branch is gone.")?,
     };
     repo.fetch_missing(&base, &branch, head, record.pull.unwrap_or(id.number)).await?;
-    let from = match since {
-        Some(since) => since,
-        None => mirror
-            .merge_base(&base, head)
-            .await?
-            .context("The change shares no history with its base.")?,
-    };
+    if let Some(since) = since {
+        let patch = mirror.patch_since(&base, &since, head).await?;
+        return patch.with_context(|| {
+            format!("{} is no longer to be had. See the whole change.", since.short())
+        });
+    }
+    let from = mirror
+        .merge_base(&base, head)
+        .await?
+        .context("The change shares no history with its base.")?;
     Ok(mirror.patch(&from, head).await?)
 }
 

@@ -7,6 +7,7 @@ mod main_job;
 mod merging;
 mod money;
 mod operating;
+mod real_things;
 mod reviews;
 mod rights;
 mod trace;
