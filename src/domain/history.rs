@@ -2,7 +2,7 @@
 
 use super::{
     Assignment, Brief, Change, Check, CodeReport, Finding, FindingId, Lens, Number, ReviewReport,
-    Sha, Timestamp, TriageReport, Via,
+    Severity, Sha, Timestamp, TriageReport, Via,
 };
 use serde::{Deserialize, Serialize};
 
@@ -97,6 +97,12 @@ pub struct Round {
 impl Round {
     pub fn finding(&self, id: FindingId) -> Option<&Finding> {
         self.seats.get(id.seat)?.progress.done()?.result.findings.get(id.finding)
+    }
+
+    /// Whether a reviewer rated it `high` or worse for security.
+    pub fn raises_security_concern(&self) -> bool {
+        let mut reports = self.seats.iter().filter_map(|seat| seat.progress.done());
+        reports.any(|report| report.result.security >= Severity::High)
     }
 
     /// The maintainers whose approval stands.

@@ -1,6 +1,5 @@
 //! Waiting for a head's checks, and handing their failures to the coder.
 
-use super::intake::RIGHTS_RETRY;
 use super::{Checks, Planner};
 use crate::domain::{
     Assignment, Cause, Check, CheckResult, CheckState, Notice, Pull, Purpose, Stage, Start,
@@ -86,8 +85,8 @@ impl Planner<'_> {
         if !pushed_by_us && !self.has_passed(since, self.policy.settle) {
             return;
         }
-        if observed.rights_of(observed.issue.author.as_deref()).is_none() {
-            return self.wake_in(RIGHTS_RETRY);
+        if self.waits_for_rights() {
+            return;
         }
         if !self.head_is_granted(pull) || self.had_its_round(pull) {
             self.record.stage = Stage::Asking(Start::Review);

@@ -6,14 +6,14 @@ use super::requests::Refusal;
 use crate::domain::{
     Ask, Brief, Grant, Issue, Notice, Scope, Sha, Stage, Start, Subject, TroubleKind,
 };
-use crate::guard;
+use crate::guard::{self, Markdown};
 
 pub enum Question {
     Start(Start),
     Replies(Vec<String>),
     Push(Sha),
     Vulnerability,
-    SecurityReview(usize),
+    SecurityReview(Vec<usize>),
     Edit,
 }
 
@@ -85,8 +85,11 @@ impl Planner<'_> {
             && self.record.granted_text.as_ref().is_some_and(|granted| *granted != self.text)
     }
 
-    /// The one thing that a go-ahead would release now.
+    /// The one thing that a go-ahead would release now. Amid trouble it only tries again.
     pub(super) fn question(&self) -> Option<Question> {
+        if self.trouble().is_some() {
+            return None;
+        }
         let first_step =
             if self.observed.open_pull().is_some() { Start::Review } else { Start::Triage };
         let of_stage = match &self.record.stage {
@@ -102,19 +105,21 @@ impl Planner<'_> {
             Stage::Pushing if !self.push_holds().is_empty() => {
                 self.change().map(|change| Question::Push(change.commit.clone()))
             }
-            Stage::Closed(_) | Stage::Merged => return None,
+            Stage::Closed(_) | Stage::Merged => return self.security_question(),
             _ => None,
         };
-        let withheld =
-            || (0..self.record.rounds.len()).rfind(|round| self.awaits_disclosure(*round));
         of_stage
             .or_else(|| self.text_was_edited().then_some(Question::Edit))
-            .or_else(|| withheld().map(Question::SecurityReview))
+            .or_else(|| self.security_question())
     }
 
-    fn awaits_disclosure(&self, index: usize) -> bool {
-        let round = &self.record.rounds[index];
-        round.withheld && self.observed.has_landed(&Notice::Round { round: index }.key())
+    fn security_question(&self) -> Option<Question> {
+        let awaits_release = |round: &usize| {
+            self.record.rounds[*round].withheld
+                && self.observed.own_post(&Notice::Round { round: *round }.key()).is_some()
+        };
+        let rounds: Vec<_> = (0..self.record.rounds.len()).filter(awaits_release).collect();
+        (!rounds.is_empty()).then_some(Question::SecurityReview(rounds))
     }
 
     pub(super) fn ask(&self, question: &Question) -> Ask {
@@ -154,10 +159,11 @@ impl Planner<'_> {
                     .map(|pass| self.triage_comment(pass).to_string())
                     .unwrap_or_default(),
             ),
-            Question::SecurityReview(round) => of_text(
-                "Post this review's security details in public?",
-                self.round_comment(*round, false).to_string(),
-            ),
+            Question::SecurityReview(rounds) => {
+                let posts = rounds.iter().map(|round| self.round_comment(*round, false));
+                let text = Markdown::join(posts, "\n\n").to_string();
+                of_text("Post this review's security details in public?", text)
+            }
         }
     }
 
@@ -171,14 +177,10 @@ impl Planner<'_> {
             self.out.forget = self.refused_writes().into_iter().map(|(key, _)| key).collect();
             return Ok(());
         }
-        if self.record.stage == Stage::New && !self.observed.watch.is_new(&self.observed.issue) {
-            self.record.stage = Stage::Backlog;
-        }
         let question = self.question().ok_or("Nothing here waits for a go-ahead.")?;
         let ask = self.ask(&question);
-        let unchanged = call.sight.text.as_ref() == Some(&self.text)
-            && call.sight.head.as_ref() == self.record.seen.head.as_ref();
-        if !pin.map_or(unchanged, |pin| pin == ask.pin) {
+        // Without a pin the person saw no question, and so has agreed to nothing.
+        if pin != Some(&ask.pin) {
             return Err("It has changed since you saw it. Look at it again.".into());
         }
         let call = &call.having_seen(&self.record.seen);
@@ -200,10 +202,12 @@ impl Planner<'_> {
                 self.grant(call, Scope::Disclosure, ask.pin);
                 self.release_triage();
             }
-            Question::SecurityReview(round) => {
+            Question::SecurityReview(rounds) => {
                 self.grant(call, Scope::Disclosure, ask.pin);
-                self.record.rounds[round].withheld = false;
-                self.record.outbox.push(Notice::Disclosure { round });
+                for round in rounds {
+                    self.record.rounds[round].withheld = false;
+                    self.record.outbox.push(Notice::Disclosure { round });
+                }
             }
             Question::Edit => {
                 self.grant(call, Scope::Edit, self.text.clone());

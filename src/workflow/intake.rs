@@ -1,18 +1,15 @@
 //! Dispatch: commands, labels and reviews on GitHub become requests, each taken once.
 
-use super::labels::addition_prefix;
-use super::{Observed, Planner, later};
+use super::{Observed, Planner};
 use crate::config::Policy;
 use crate::domain::{
-    Action, Comment, Event, EventKind, Label, Landing, Number, PullReviewState, Record, Request,
+    Action, Comment, Event, EventKind, Label, Number, PullReviewState, Record, Request, Rights,
     Seen, Sight, Timestamp, Via,
 };
 use crate::guard::{self, Marker};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-/// How long after one of fullsend's label writes its event may still turn up.
-const EVENT_LAG: Duration = Duration::from_secs(60);
 pub const RIGHTS_RETRY: Duration = Duration::from_secs(20);
 
 /// A request, with what its author saw and where a reply would go.
@@ -142,18 +139,21 @@ fn label_offer<'a>(event: &'a Event, policy: &Policy) -> Option<Offer<'a>> {
     })
 }
 
-fn event_id(event: &Event) -> String {
+pub fn event_id(event: &Event) -> String {
     format!("event-{}", event.id)
 }
 
 impl Planner<'_> {
     /// Runs before anything else, while `record.seen` still holds the previous observation.
-    pub(super) fn intake(&mut self) -> Vec<Call> {
+    pub(super) fn intake(&mut self, has_local_request: bool) -> Vec<Call> {
         self.claim_own_label_events();
         let observed = self.observed;
         let mut earlier = std::mem::take(&mut self.record.seen.waiting);
         let mut calls = Vec::new();
-        for offer in offers(&self.record, observed, self.policy) {
+        let offers = offers(&self.record, observed, self.policy);
+        let last_spoken =
+            offers.iter().rfind(|offer| !matches!(offer.via, Via::Label { .. })).map(|o| o.at);
+        for offer in offers {
             let sight = earlier.remove(&offer.id).unwrap_or_else(|| self.sight_at(offer.at));
             let settled = match (offer.via, &offer.action) {
                 (Via::Label { event }, Action::Mark(label)) => {
@@ -161,7 +161,14 @@ impl Planner<'_> {
                         self.record.seen.taken.insert(offer.id);
                         continue;
                     }
-                    self.has_passed(sight.noticed_at, self.policy.settle)
+                    // Requests are taken in the order in which they were made.
+                    let is_followed = has_local_request || Some(offer.at) <= last_spoken;
+                    // This label comes off at once, and its author is owed the reason.
+                    let is_hopeless = *label == Label::ReadyForMerge
+                        && (self.live_round().is_none() || sight.head.as_ref() != observed.head());
+                    is_followed
+                        || is_hopeless
+                        || self.has_passed(sight.noticed_at, self.policy.settle)
                 }
                 _ => true,
             };
@@ -170,6 +177,7 @@ impl Planner<'_> {
                     self.record.seen.taken.insert(offer.id.clone());
                     let Offer { id, action, by, via, on, at } = offer;
                     let request = Request { action, by: by.into(), rights, via, at };
+                    self.drop_waiting_if_stopped(&request);
                     calls.push(Call { id, request, sight, on: Some(on) });
                 }
                 _ => {
@@ -181,6 +189,15 @@ impl Planner<'_> {
         calls
     }
 
+    /// A stop also answers the earlier requests that still wait, which would otherwise undo it.
+    pub(super) fn drop_waiting_if_stopped(&mut self, request: &Request) {
+        let stops = matches!(request.action, Action::Stop | Action::Mark(Label::NeedsHuman));
+        if stops && request.rights == Rights::Write {
+            let seen = &mut self.record.seen;
+            seen.taken.extend(std::mem::take(&mut seen.waiting).into_keys());
+        }
+    }
+
     fn sight_at(&self, asked_at: Timestamp) -> Sight {
         let observed = self.observed;
         let watched = asked_at.as_second() > observed.looking_since.as_second();
@@ -190,55 +207,5 @@ impl Planner<'_> {
             head: self.record.seen.head.clone(),
             certain: watched || observed.issue.updated_at <= asked_at,
         }
-    }
-
-    fn label_event_is_undone(&self, id: u64, on: Number, label: Label) -> bool {
-        self.observed.events.iter().any(|event| match &event.kind {
-            EventKind::Labeled(name) | EventKind::Unlabeled(name) => {
-                event.on == on && event.id > id && self.policy.label_named(name) == Some(label)
-            }
-            _ => false,
-        })
-    }
-
-    /// The token may be the maintainer's own, so only the journal tells their labels from fullsend's.
-    fn claim_own_label_events(&mut self) {
-        let observed = self.observed;
-        let seen = &mut self.record.seen;
-        for event in observed.events.iter().rev() {
-            let EventKind::Labeled(name) = &event.kind else { continue };
-            let Some(label) = self.policy.label_named(name) else { continue };
-            let id = event_id(event);
-            let known = seen.taken.contains(&id) || seen.waiting.contains_key(&id);
-            if known || !observed.is_account(event.actor.as_deref()) {
-                continue;
-            }
-            let prefix = addition_prefix(event.on, label);
-            let unclaimed = observed.journal.iter().find(|(key, receipt)| {
-                key.starts_with(&prefix)
-                    && !matches!(receipt.landing, Landing::Refused(_))
-                    && !seen.taken.contains(*key)
-            });
-            if let Some((key, _)) = unclaimed {
-                seen.taken.extend([id, key.clone()]);
-            }
-        }
-        // A write that made no event must not swallow a person's label later.
-        let spent = observed.journal.iter().filter(|(key, receipt)| {
-            key.starts_with("label-") && later(receipt.at, EVENT_LAG) < observed.at
-        });
-        seen.taken.extend(spent.map(|(key, _)| key.clone()));
-    }
-
-    /// The labels that people applied and that have not been taken as requests yet.
-    pub(super) fn waiting_labels(&self) -> Vec<Label> {
-        let events = self.observed.events.iter();
-        events
-            .filter(|event| self.record.seen.waiting.contains_key(&event_id(event)))
-            .filter_map(|event| match &event.kind {
-                EventKind::Labeled(name) => self.policy.label_named(name),
-                _ => None,
-            })
-            .collect()
     }
 }

@@ -26,10 +26,8 @@ impl Planner<'_> {
     /// On an item that fullsend never took up, the labels are the people's own.
     pub(super) fn manages_labels(&self) -> bool {
         self.record.is_handled()
-            || matches!(
-                self.record.stage,
-                Stage::Asking(_) | Stage::Checking | Stage::ReadyForReview
-            )
+            || !self.record.checks.is_empty()
+            || matches!(self.record.stage, Stage::Asking(_) | Stage::Checking)
     }
 
     /// The issue and its pull request, each with its labels and the one that it should have.

@@ -1,12 +1,19 @@
 //! Following what happened on GitHub: openings, edits, pushes, closings and merges.
 
 use super::Planner;
-use super::intake::RIGHTS_RETRY;
-use crate::domain::{Cause, Halt, Label, Notice, Rights, Stage, Start, Timestamp};
+use crate::domain::{Cause, Halt, Label, Notice, Purpose, Rights, Stage, Start, Timestamp};
 
 impl Planner<'_> {
     pub(super) fn follow_github(&mut self) {
         self.record.pull = self.observed.pull.as_ref().map(|pull| pull.number).or(self.record.pull);
+        let is_backlog = match self.record.stage {
+            Stage::New => !self.observed.watch.is_new(&self.observed.issue),
+            Stage::Marked(label) => self.label_was_taken_off(label),
+            _ => false,
+        };
+        if is_backlog {
+            self.record.stage = Stage::Backlog;
+        }
         self.tidy_outbox();
         self.follow_head();
         self.follow_text();
@@ -16,16 +23,10 @@ impl Planner<'_> {
     /// Decides what an item's arrival starts.
     pub(super) fn open(&mut self) {
         let observed = self.observed;
-        if !observed.watch.is_new(&observed.issue) {
-            self.record.stage = Stage::Backlog;
-            return;
-        }
         if !self.record.seen.waiting.is_empty() {
             return;
         }
-        let Some(rights) = observed.rights_of(observed.issue.author.as_deref()) else {
-            return self.wake_in(RIGHTS_RETRY);
-        };
+        let Some(rights) = observed.rights_of(observed.issue.author.as_deref()) else { return };
         match (observed.issue.is_pull, rights) {
             (false, _) if self.policy.auto_triage => self.triage_unasked(rights),
             (true, Rights::Write) if self.policy.review_all_pulls => {
@@ -49,10 +50,12 @@ impl Planner<'_> {
         seen.head = Some(pull.head.clone());
         seen.base_branch = Some(pull.base_branch.clone());
         seen.head_since = self.now;
-        let was_reviewed = self.record.rounds.last().is_some_and(|round| !round.void);
+        self.record.granted_head = None;
         self.void_rounds();
-        let review_again = match self.record.stage {
-            Stage::ReadyForCoding { asked, .. } => was_reviewed && !asked,
+        let review_again = match &self.record.stage {
+            Stage::ReadyForCoding { assignment, asked } => {
+                assignment.purpose != Purpose::Fix && !asked
+            }
             Stage::ReadyForReview
             | Stage::Reviewing
             | Stage::Split
@@ -76,7 +79,7 @@ impl Planner<'_> {
             && self.observed.journal.contains_key(&self.push_key());
         let at_rest = matches!(
             self.record.stage,
-            Stage::NeedsHuman | Stage::Marked(_) | Stage::Merged | Stage::Closed(_)
+            Stage::NeedsHuman | Stage::Marked(Label::Duplicate) | Stage::Merged | Stage::Closed(_)
         );
         let observed = self.observed;
         let restarts = observed.issue.open && observed.open_pull().is_none() && !branch_is_up;
@@ -93,7 +96,9 @@ impl Planner<'_> {
         if let Some(merge) = merged
             && !self.record.merges.iter().any(|(number, _)| *number == merge.0)
         {
-            let ours = self.record.is_handled() || !observed.issue.is_pull;
+            // A merge from before the watch has its trace already, or never asked for one.
+            let ours = self.record.is_handled()
+                || (!observed.issue.is_pull && merge.1.at > observed.watch.after);
             self.record.merges.push(merge);
             self.record.trace_requests += u32::from(ours);
             self.cancel_work();
@@ -137,9 +142,7 @@ impl Planner<'_> {
                 self.record.attempts.last().is_some_and(|attempt| attempt.pull.is_some())
                     || self.observed.has_landed(&self.pull_key())
             }
-            Stage::ReadyForCoding { .. } => {
-                self.record.rounds.last().is_some_and(|round| !round.void)
-            }
+            Stage::ReadyForCoding { assignment, .. } => assignment.purpose != Purpose::Fix,
             Stage::Asking(Start::Review)
             | Stage::Checking
             | Stage::ReadyForReview

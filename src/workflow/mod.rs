@@ -5,16 +5,21 @@
 
 mod checks;
 mod code;
+mod commit_status;
 mod decision;
 mod effect;
+mod findings;
+mod gate;
 mod go_ahead;
 mod intake;
+mod label_events;
 mod labels;
 mod lifecycle;
 mod merge;
 mod observed;
 mod outbox;
 mod push;
+mod reasons;
 mod requests;
 mod review;
 mod runs;
@@ -23,6 +28,7 @@ mod tally;
 mod timeline;
 mod triage;
 mod wording;
+mod writes;
 
 pub use effect::{Applied, Effect, Write};
 pub use go_ahead::opening_ask;
@@ -100,11 +106,15 @@ pub fn plan(
         text: guard::text_hash(&observed.issue.title, &observed.issue.body),
         out: Plan::default(),
     };
-    let mut calls = planner.intake();
+    planner.follow_clock();
+    let mut calls = planner.intake(inputs.iter().any(|input| matches!(input, Input::Request(_))));
     planner.follow_github();
     for input in inputs {
         match input {
-            Input::Request(request) => calls.push(intake::Call::local(request, &record.seen, now)),
+            Input::Request(request) => {
+                planner.drop_waiting_if_stopped(request);
+                calls.push(intake::Call::local(request, &record.seen, now));
+            }
             Input::Finished(key, outcome) => planner.take_run(key, outcome),
             Input::Retry => planner.retry_local_trouble(),
         }
@@ -160,11 +170,39 @@ impl Planner<'_> {
             self.out.effects = self.effects();
             self.out.ask = self.question().map(|question| self.ask(&question));
             self.out.trouble = self.trouble();
+            if self.waits_for_rights() {
+                self.wake_in(intake::RIGHTS_RETRY);
+            }
         }
         self.out.status = self.status();
         self.out.merging = self.merging();
         self.out.glance = self.glance();
         Plan { record: self.record, ..self.out }
+    }
+
+    /// Whether the next step depends on rights that could not be looked up.
+    fn waits_for_rights(&self) -> bool {
+        let observed = self.observed;
+        let unknown = |login: &Option<String>| observed.rights_of(login.as_deref()).is_none();
+        match self.record.stage {
+            Stage::New | Stage::Settling | Stage::Pushing | Stage::Checking => {
+                unknown(&observed.issue.author)
+            }
+            Stage::Approved => {
+                unknown(&observed.issue.author)
+                    || observed.standing_reviews().iter().any(|review| unknown(&review.author))
+            }
+            _ => false,
+        }
+    }
+
+    /// After the clock was set back, a wait starts over: it neither ends early nor lasts for ever.
+    fn follow_clock(&mut self) {
+        let seen = &mut self.record.seen;
+        let noticed = seen.waiting.values_mut().map(|sight| &mut sight.noticed_at);
+        for since in noticed.chain([&mut seen.text_since, &mut seen.head_since]) {
+            *since = self.now.min(*since);
+        }
     }
 
     fn wake_at(&mut self, at: Timestamp) {
@@ -177,7 +215,7 @@ impl Planner<'_> {
 
     /// Whether `wait` has passed since `start`. If not, the planner is woken when it has.
     fn has_passed(&mut self, start: Timestamp, wait: Duration) -> bool {
-        // A start far in the future means that the clock was set back.
+        // A receipt from far in the future means that the clock was set back.
         let passed = later(start, wait) <= self.now || start > later(self.now, CLOCK_SLACK);
         if !passed {
             self.wake_at(later(start, wait));

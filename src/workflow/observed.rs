@@ -178,8 +178,11 @@ impl Observed {
     /// Completes the receipts of posts that landed though their answer was lost, and names them.
     pub fn recover_receipts(&mut self) -> Vec<String> {
         let url_of = |key: &str| {
-            let marked =
-                |pull: &&Pull| Marker::find(&pull.body).is_some_and(|marker| marker.key == key);
+            let marked = |pull: &&Pull| {
+                self.is_account(pull.author.as_deref())
+                    && Marker::find(&pull.body)
+                        .is_some_and(|m| m.key == key && m.installation == self.installation)
+            };
             let pull_url = self.pull.as_ref().filter(marked).map(|pull| &pull.url);
             self.own_post(key).map(|comment| &comment.url).or(pull_url).cloned()
         };

@@ -47,7 +47,9 @@ impl Planner<'_> {
                 super::wording::some_of(&protected)
             ));
         }
-        if change.base_has_workflows && !self.author_is_writer() {
+        if change.base_has_workflows && self.waits_for_rights() {
+            holds.push("GitHub has yet to say whether a writer opened the issue.".into());
+        } else if change.base_has_workflows && !self.author_is_writer() {
             holds.push("It comes from an outsider's issue, and workflows will run it with the repository's secrets.".into());
         }
         if self.record.passes.last().is_some_and(|pass| pass.withheld) {
@@ -61,10 +63,7 @@ impl Planner<'_> {
         let Some(attempt) = self.record.attempts.last() else { return };
         let Some(receipt) = observed.journal.get(&self.push_key()) else {
             // Even a push that fast-forwards could bring back commits that someone took off.
-            let moved = attempt.pull.is_some()
-                && self.record.seen.head_since > attempt.at
-                && observed.head() != attempt.start.as_ref();
-            if moved {
+            if attempt.pull.is_some() && observed.head() != attempt.start.as_ref() {
                 self.catch_up(attempt.assignment.clone(), None);
             }
             return;

@@ -17,7 +17,7 @@ impl Planner<'_> {
         } else if self.observed.is_ignored() {
             Answer::Refused("It has the label `fullsend-ignore`. Remove that first.".into())
         } else {
-            let result = self.carry_out(&call);
+            let result = self.carry_out(&call).map_err(|why| self.with_typed_commands(&why));
             self.acknowledge(&call, &result);
             result.map_or_else(Answer::Refused, |()| Answer::Accepted)
         };
@@ -55,7 +55,8 @@ impl Planner<'_> {
         let action = &call.request.action;
         let revives = *action == Action::Triage && self.closed_as_duplicate();
         let open = self.observed.issue.open || self.record.stage == Stage::Triaging;
-        if !open && !revives && !matches!(action, Action::Trace | Action::Mark(_)) {
+        let outlives = matches!(action, Action::Trace | Action::Mark(_) | Action::Allow { .. });
+        if !open && !revives && !outlives {
             return Err(self.closed_refusal());
         }
         match action {
@@ -128,6 +129,7 @@ impl Planner<'_> {
                 }
                 Ok(())
             }
+            Label::NeedsHuman if self.record.stage == Stage::New => self.stop(call),
             Label::NeedsHuman
                 if !self.manages_labels() || self.record.stage == Stage::NeedsHuman =>
             {

@@ -5,9 +5,8 @@ use super::intake::Call;
 use super::requests::Refusal;
 use super::{Planner, tally};
 use crate::domain::{
-    Assignment, Cause, CoordinateTask, Coordinator, EarlierReview, Finding, FindingId, Lens,
-    Notice, Progress, Pull, Purpose, ReviewReport, ReviewTask, Rights, Round, Scope, Seat,
-    Severity, Stage, Start, Tally, Verdict,
+    Cause, CoordinateTask, Coordinator, EarlierReview, Lens, Notice, Progress, Pull, ReviewReport,
+    ReviewTask, Rights, Round, Scope, Seat, Stage, Start, Tally,
 };
 use sha2::{Digest, Sha256};
 
@@ -83,6 +82,8 @@ impl Planner<'_> {
             head: pull.head.clone(),
             base_branch: pull.base_branch.clone(),
             pull: words,
+            // Its reviewers are shown their earlier findings, and would repeat them.
+            withheld: self.record.rounds.last().is_some_and(|earlier| earlier.withheld),
             seats: self.policy.reviewers.iter().enumerate().map(seat).collect(),
             ..Round::default()
         });
@@ -126,13 +127,11 @@ impl Planner<'_> {
         let Some(round) = self.record.rounds.last_mut() else { return };
         let seat = &mut round.seats[seat];
         match outcome {
-            Ok(report) => {
-                round.withheld |= public && report.result.security >= Severity::High;
-                seat.progress = Progress::Done(report.clone());
-            }
+            Ok(report) => seat.progress = Progress::Done(report.clone()),
             Err(_) if !seat.retried => seat.retried = true,
             Err(why) => seat.progress = Progress::Failed(why.into()),
         }
+        round.withheld |= public && round.raises_security_concern();
     }
 
     pub(super) fn follow_round(&mut self) {
@@ -173,51 +172,9 @@ impl Planner<'_> {
         }
     }
 
-    pub(super) fn send_back(
-        &mut self,
-        findings: &[FindingId],
-        guidance: Option<String>,
-        asked: bool,
-    ) {
-        let findings = self.chosen_findings(findings);
-        let assignment =
-            Assignment { purpose: Purpose::Rework, guidance, findings, ..Assignment::default() };
-        self.record.stage = Stage::ReadyForCoding { assignment, asked };
-    }
-
     /// The round that speaks for the present head, once it has a tally.
     pub(super) fn live_round(&self) -> Option<&Round> {
         self.record.rounds.last().filter(|round| !round.void && round.tally.is_some())
-    }
-
-    /// A reviewer may ask for changes in its summary alone, and the coder has to hear why.
-    pub(super) fn objections(&self) -> Option<String> {
-        let reviews = self
-            .live_round()?
-            .seats
-            .iter()
-            .filter_map(|s| Some((s.lens, &s.progress.done()?.result)));
-        reviews
-            .filter(|(_, review)| {
-                review.verdict == Verdict::RequestChanges && review.findings.is_empty()
-            })
-            .map(|(lens, review)| {
-                format!("The {} reviewer asked for changes: {}", lens.name(), review.summary)
-            })
-            .reduce(|earlier, more| format!("{earlier}\n\n{more}"))
-    }
-
-    pub(super) fn all_findings(&self) -> Vec<FindingId> {
-        let seats = self.live_round().into_iter().flat_map(|round| round.seats.iter().enumerate());
-        let of_seat = |(seat, held): (usize, &Seat)| {
-            let count = held.progress.done().map_or(0, |report| report.result.findings.len());
-            (0..count).map(move |finding| FindingId { seat, finding })
-        };
-        seats.flat_map(of_seat).collect()
-    }
-
-    pub(super) fn chosen_findings(&self, ids: &[FindingId]) -> Vec<Finding> {
-        ids.iter().filter_map(|id| self.live_round()?.finding(*id).cloned()).collect()
     }
 }
 

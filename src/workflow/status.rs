@@ -1,14 +1,12 @@
 //! What an item waits for, and what the maintainer can do about it.
 
 use super::checks::Standing;
-use super::code::Hold;
 use super::go_ahead::Question;
-use super::merge::Gate;
-use super::wording::{count_votes, some_of};
+use super::wording::count_votes;
 use super::{Glance, Planner, later};
 use crate::config::MergeMode;
 use crate::domain::{
-    Cause, CheckState, Issue, Phase, Progress, Purpose, Stage, Start, State, Status, Vote,
+    CheckState, Issue, Phase, Progress, Purpose, Stage, Start, State, Status, Vote,
 };
 
 /// The status of an item that the planner has never had to look at.
@@ -38,6 +36,9 @@ impl Planner<'_> {
             Some(Question::SecurityReview(_)) => {
                 " A review's security details wait for your release."
             }
+            _ if state != State::Queued && !self.record.seen.waiting.is_empty() => {
+                " A request on GitHub waits to settle, or for its author's rights."
+            }
             _ => "",
         };
         reason.push_str(aside);
@@ -47,7 +48,8 @@ impl Planner<'_> {
             && matches!(standing, Some(Standing::Red { .. }));
         let status = Status {
             needs_person: stuck_on_checks
-                || (self.out.ask.is_some() && state != State::Backlog)
+                || (self.out.ask.is_some()
+                    && !matches!(state, State::Backlog | State::Merged | State::Closed))
                 || matches!(
                     state,
                     State::RequiresManualReview | State::ReadyForMerge | State::NeedsHuman
@@ -63,7 +65,7 @@ impl Planner<'_> {
             }),
             state,
             phase,
-            reason,
+            reason: self.with_typed_commands(&reason),
         };
         match &self.out.trouble {
             _ if self.observed.is_ignored() && self.observed.issue.open => Status {
@@ -97,6 +99,11 @@ impl Planner<'_> {
                 State::Queued,
                 Triage,
                 "Waiting for its labels to settle, and for GitHub to say who may start it.",
+            ),
+            Stage::Settling if self.waits_for_rights() => (
+                State::Queued,
+                Triage,
+                "The text changed. Waiting for GitHub to say who may start it.",
             ),
             Stage::Settling => {
                 (State::Queued, Triage, "The text changed. Waiting for the edits to settle.")
@@ -196,7 +203,7 @@ impl Planner<'_> {
             Stage::ChangesRequested => (
                 State::NoAction,
                 Review,
-                "Changes were requested. Its author's next push is reviewed.",
+                "Changes were requested. Waiting for its author's next push.",
             ),
             Stage::NeedsHuman => {
                 return (State::NeedsHuman, self.furthest_phase(), self.halt_reason());
@@ -217,86 +224,6 @@ impl Planner<'_> {
         .filter(|(at, _)| at.is_some())
         .max()
         .map(|(_, phase)| phase)
-    }
-
-    fn halt_reason(&self) -> String {
-        let Some(halt) = self.record.halts.last() else { return String::new() };
-        let detail = match halt.cause {
-            Cause::Secret => {
-                self.change().map(|change| format!("See {}.", some_of(&change.secrets)))
-            }
-            _ => self.halt_detail(&halt.cause).map(|detail| crate::guard::plain_line(detail, 300)),
-        };
-        let sentences =
-            [Some(halt.cause.sentence()), detail, Some(self.ways_on().replace('`', ""))];
-        sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")
-    }
-
-    fn coding_status(&self) -> (State, String) {
-        let (state, why) = match self.coding_hold() {
-            None => return (State::ReadyForCoding, "The coder is about to start.".into()),
-            Some(Hold::NoGrant) => (State::NeedsGoAhead, "No writer has asked for a fix.".into()),
-            Some(Hold::Feature) => (State::NeedsGoAhead, "It asks for a feature.".into()),
-            Some(Hold::AutoCodeOff) => (State::ReadyForCoding, "auto_code is off.".into()),
-            Some(Hold::Assigned(login)) => {
-                (State::ReadyForCoding, format!("It is assigned to {login}."))
-            }
-            Some(Hold::RivalPull(number)) => {
-                (State::ReadyForCoding, format!("#{number} would close it."))
-            }
-            Some(Hold::TooManyPulls) => (
-                State::ReadyForCoding,
-                format!("max_open_pulls ({}) is reached.", self.policy.max_open_pulls),
-            ),
-        };
-        (state, format!("{why} A go-ahead or /code starts the coder."))
-    }
-
-    fn checking_reason(&self) -> String {
-        let waits_for = match self.standing() {
-            None => "GitHub to report the checks".into(),
-            Some(Standing::Absent) => "checks to show up".into(),
-            Some(Standing::Pending(names)) => format!("checks: {}", some_of(&names)),
-            Some(Standing::Red { fixable, excused, .. }) => {
-                let names: Vec<_> =
-                    fixable.into_iter().chain(excused).map(|check| check.name).collect();
-                format!("checks that are not the coder's to fix: {}", some_of(&names))
-            }
-            Some(Standing::Green(_))
-                if self.observed.open_pull().is_some_and(|pull| pull.draft) =>
-            {
-                "the draft to be marked ready".into()
-            }
-            Some(Standing::Green(_)) => "the pushes to settle".into(),
-        };
-        format!("Waiting for {waits_for}. /review starts the reviewers now.")
-    }
-
-    fn merge_reason(&self) -> String {
-        let key = self.merge_key();
-        if let Some(order) = self.last_order() {
-            if self.open_order().is_some() {
-                return "Merging.".into();
-            } else if self.observed.has_landed(&key) {
-                return "Handed to GitHub, which merges it from its queue.".into();
-            } else if let Some(why) = self.observed.refusal(&key) {
-                return format!(
-                    "GitHub refused the merge: {}. Mend that, then merge again.",
-                    why.trim_end_matches('.')
-                );
-            } else if let (Some(why), Some(_), Gate::Unknown) =
-                (&order.withdrawn, &order.by, self.gate(true))
-            {
-                return format!("Not merged. {why}");
-            }
-        }
-        match (self.gate(true), self.auto_merge_hold()) {
-            (Gate::Shut(why), _) => format!("Approved, but it cannot be merged yet. {why}"),
-            (_, Some(why)) if self.policy.merge == MergeMode::Auto => {
-                format!("{why} Merge it when you are ready.")
-            }
-            _ => "Approved. Merge it when you are ready.".into(),
-        }
     }
 
     pub(super) fn glance(&self) -> Option<Glance> {

@@ -1,7 +1,7 @@
 //! Phase A: when triage starts, and what its result leads to.
 
 use super::Planner;
-use super::intake::{Call, RIGHTS_RETRY};
+use super::intake::Call;
 use super::requests::Refusal;
 use crate::config::Outsiders;
 use crate::domain::{
@@ -38,7 +38,7 @@ impl Planner<'_> {
             return;
         }
         match self.observed.rights_of(self.observed.issue.author.as_deref()) {
-            None => self.wake_in(RIGHTS_RETRY),
+            None => {}
             Some(rights) if self.policy.auto_triage => self.triage_unasked(rights),
             Some(_) => self.record.stage = Stage::Asking(Start::Triage),
         }
@@ -139,13 +139,16 @@ impl Planner<'_> {
     pub(super) fn new_replies(&self) -> Vec<String> {
         let observed = self.observed;
         let Some(pass) = self.record.passes.last() else { return Vec::new() };
+        let may_not_command =
+            observed.rights_of(observed.issue.author.as_deref()) == Some(Rights::Read);
         let replies = observed.comments.iter().filter(|comment| {
             comment.on == observed.issue.number
                 && comment.author.is_some()
                 && comment.author == observed.issue.author
                 && comment.created_at.as_second() >= pass.at.as_second()
                 && observed.own_marker(comment).is_none()
-                && guard::commands(&comment.body, self.policy.bare_commands).is_empty()
+                && (may_not_command
+                    || guard::commands(&comment.body, self.policy.bare_commands).is_empty())
         });
         replies
             .map(|comment| guard::visible_text(&comment.body))

@@ -85,7 +85,8 @@ impl Planner<'_> {
     pub(in crate::workflow) fn excused_comment(&self, result: &CheckResult) -> Markdown {
         let lines = result.failed.iter().take(30).map(|check| {
             let name = Markdown::line(&check.name, 200);
-            let name = check.url.as_ref().map_or(name.clone(), |url| Markdown::link(name, url));
+            let url = check.url.as_ref().filter(|url| url.len() <= 500);
+            let name = url.map_or(name.clone(), |url| Markdown::link(name, url));
             let why = Markdown::fixed(match check.state {
                 CheckState::Cancelled => "was cancelled",
                 CheckState::AwaitingApproval => "awaits approval",

@@ -1,6 +1,7 @@
 //! Everything that fullsend says on GitHub. A post leads with the outcome and the next step.
 
 mod code;
+mod decision;
 mod halt;
 mod review;
 mod trace;
@@ -34,6 +35,18 @@ impl Planner<'_> {
         Markdown::code(&format!("/{prefix}{name}"))
     }
 
+    /// Where bare commands are off they may be another bot's, so no sentence names them.
+    pub(super) fn with_typed_commands(&self, sentence: &str) -> String {
+        let typed = |word: &str| {
+            let names = matches!(
+                word.trim_matches(['`', '.', ',']),
+                "/triage" | "/code" | "/review" | "/stop"
+            );
+            word.replacen('/', if names && !self.policy.bare_commands { "/fs-" } else { "/" }, 1)
+        };
+        sentence.split(' ').map(typed).collect::<Vec<_>>().join(" ")
+    }
+
     fn commit_link(&self, commit: &Sha) -> Markdown {
         Markdown::link(
             Markdown::code(commit.short()),
@@ -48,6 +61,15 @@ fn paragraphs(parts: impl IntoIterator<Item = Markdown>) -> Markdown {
 
 fn bullets(items: impl IntoIterator<Item = Markdown>) -> Markdown {
     Markdown::join(items.into_iter().map(|item| md!("- {}", item)), "\n")
+}
+
+/// The first of `parts` that fit in `room` with a blank line between them.
+fn those_that_fit(parts: impl IntoIterator<Item = Markdown>, mut room: usize) -> Vec<Markdown> {
+    let fits = |part: Markdown| {
+        room = room.checked_sub(part.len() + 2)?;
+        Some(part)
+    };
+    parts.into_iter().map_while(fits).collect()
 }
 
 fn exit_words(run: &CommandRun) -> Markdown {

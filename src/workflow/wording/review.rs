@@ -1,9 +1,7 @@
-//! A round's comment, and the record of a decision.
+//! A round's comment.
 
-use super::{MAX_BODY, Planner, bullets, console, exit_words, paragraphs};
-use crate::domain::{
-    Choice, Decision, Finding, Proof, ReviewReport, Round, Seat, Severity, Tally, Verdict,
-};
+use super::{MAX_BODY, Planner, console, exit_words, paragraphs, those_that_fit};
+use crate::domain::{Finding, Proof, ReviewReport, Round, Seat, Severity, Stage, Tally, Verdict};
 use crate::guard::{Markdown, md};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -40,46 +38,65 @@ impl Planner<'_> {
         let round = &self.record.rounds[index];
         let (head, votes) =
             (self.commit_link(&round.head), Markdown::line(&count_votes(round), 200));
+        let next = self.after_round(round);
         let headline = match round.tally {
-            Some(Tally::Approved) => {
-                md!("**Approved at {}.** {}. It is ready to merge.", head, votes)
-            }
-            Some(Tally::Rework) if self.observed.issue.is_pull => {
-                md!(
-                    "**Changes requested at {}.** {}. The next push is reviewed again.",
-                    head,
-                    votes
-                )
-            }
-            Some(Tally::Rework) => md!(
-                "**Changes requested at {}.** {}. The findings go back to the coder.",
-                head,
-                votes
-            ),
+            Some(Tally::Approved) => md!("**Approved at {}.** {}.{}", head, votes, next),
+            Some(Tally::Rework) => md!("**Changes requested at {}.** {}.{}", head, votes, next),
             _ => md!("**A maintainer has to decide on {}.** {}.", head, votes),
         };
         let note = match withhold {
-            true => {
+            true if round.raises_security_concern() => {
                 md!("A reviewer raised a security concern. The details are with the maintainer.")
             }
+            true => md!(
+                "An earlier round raised a security concern, so the details are with the maintainer."
+            ),
             false => {
                 let said =
                     round.coordinator.as_ref().and_then(|coordinator| coordinator.progress.done());
                 said.map(|summary| Markdown::prose(summary, 2000)).unwrap_or_default()
             }
         };
-        let room = 30_000 / round.seats.len().max(1);
-        let rows = round.seats.iter().map(|seat| seat_row(seat, withhold, room.min(700)));
+        let max_chars = (15_000 / round.seats.len().max(1)).clamp(60, 700);
+        let rows = round.seats.iter().map(|seat| seat_row(seat, withhold, max_chars));
+        let rows = those_that_fit(rows, MAX_BODY / 2);
+        let unlisted = in_dashboard(round.seats.len() - rows.len());
         let table = md!(
             "| Reviewer | Verdict | Security | Summary |\n|---|---|---|---|\n{}",
             Markdown::join(rows, "\n")
         );
-        let opening = paragraphs([headline, note, table]);
+        let opening = paragraphs([headline, note, table, unlisted]);
         if withhold {
             return opening;
         }
         let findings = self.findings_details(round, MAX_BODY.saturating_sub(opening.len()));
         paragraphs([opening, findings])
+    }
+
+    /// The next step, while the round is still what the item rests on.
+    fn after_round(&self, round: &Round) -> Markdown {
+        let next = match &self.record.stage {
+            _ if round.void || !round.decisions.is_empty() => return Markdown::default(),
+            Stage::Approved => md!("It is ready to merge."),
+            Stage::ChangesRequested => self.next_push(),
+            Stage::ReadyForCoding { .. } if self.coding_hold().is_some() => {
+                md!(
+                    "A maintainer can send the findings to the coder with {}.",
+                    self.command("code")
+                )
+            }
+            Stage::ReadyForCoding { .. } => md!("The findings go back to the coder."),
+            Stage::NeedsHuman => md!("A maintainer decides how to go on."),
+            _ => return Markdown::default(),
+        };
+        md!(" {}", next)
+    }
+
+    pub(super) fn next_push(&self) -> Markdown {
+        match self.observed.open_pull().is_some_and(|pull| self.head_is_by_writers(pull)) {
+            true => md!("The next push is reviewed again."),
+            false => md!("The next push is reviewed again once a maintainer allows it."),
+        }
     }
 
     fn findings_details(&self, round: &Round, room: usize) -> Markdown {
@@ -90,34 +107,17 @@ impl Planner<'_> {
             })
             .collect();
         findings.sort_by_key(|(.., finding)| std::cmp::Reverse(finding.severity));
-        let mut room = room.saturating_sub(300);
-        let mut shown: Vec<Markdown> = findings
-            .iter()
-            .map(|(seat, report, index, finding)| {
-                let (severity, lens) =
-                    (Markdown::fixed(finding.severity.name()), Markdown::fixed(seat.lens.name()));
-                paragraphs([
-                    md!(
-                        "**{}** · {} · {} reviewer",
-                        severity,
-                        self.place_link(round, finding),
-                        lens
-                    ),
-                    Markdown::prose(&finding.text, 2000),
-                    report.proof_of(*index).map(proof_details).unwrap_or_default(),
-                ])
-            })
-            .map_while(|text| {
-                room = room.checked_sub(text.len() + 2)?;
-                Some(text)
-            })
-            .collect();
-        if shown.len() < findings.len() {
-            shown.push(md!(
-                "{} more are in the maintainer's dashboard.",
-                findings.len() - shown.len()
-            ));
-        }
+        let texts = findings.iter().map(|(seat, report, index, finding)| {
+            let (severity, lens) =
+                (Markdown::fixed(finding.severity.name()), Markdown::fixed(seat.lens.name()));
+            paragraphs([
+                md!("**{}** · {} · {} reviewer", severity, self.place_link(round, finding), lens),
+                Markdown::prose(&finding.text, 2000),
+                report.proof_of(*index).map(proof_details).unwrap_or_default(),
+            ])
+        });
+        let mut shown = those_that_fit(texts, room.saturating_sub(300));
+        shown.push(in_dashboard(findings.len() - shown.len()));
         match findings.len() {
             0 => Markdown::default(),
             1 => Markdown::details(md!("1 finding"), paragraphs(shown)),
@@ -125,7 +125,7 @@ impl Planner<'_> {
         }
     }
 
-    fn place_link(&self, round: &Round, finding: &Finding) -> Markdown {
+    pub(super) fn place_link(&self, round: &Round, finding: &Finding) -> Markdown {
         let path: String = finding.path.trim_start_matches("./").chars().take(300).collect();
         let (label, anchor) = match finding.line {
             Some(line) => (format!("{path}:{line}"), format!("#L{line}")),
@@ -145,36 +145,12 @@ impl Planner<'_> {
         );
         Markdown::link(Markdown::code(&label), &url)
     }
+}
 
-    pub(in crate::workflow) fn decision_comment(
-        &self,
-        round: &Round,
-        decision: &Decision,
-    ) -> Markdown {
-        let next = Markdown::fixed(match decision.choice {
-            Choice::Approve => "It is ready to merge.",
-            Choice::Rework if self.observed.issue.is_pull => "The next push is reviewed again.",
-            Choice::Rework => "It goes back to the coder.",
-            Choice::Reject if self.observed.issue.is_pull => "The pull request is being closed.",
-            Choice::Reject => "The pull request is being closed; the issue stays open.",
-            Choice::Hold => "It is not merged until a maintainer approves it.",
-        });
-        let (by, did) =
-            (Markdown::line(&decision.by, 100), Markdown::fixed(decision.choice.past_tense()));
-        let chosen = decision
-            .findings
-            .iter()
-            .filter(|_| !round.withheld)
-            .filter_map(|id| round.finding(*id));
-        paragraphs([
-            md!("**{} {} {}.** {}", by, did, self.commit_link(&round.head), next),
-            decision.note.as_ref().map(|note| Markdown::prose(note, 8000)).unwrap_or_default(),
-            bullets(
-                chosen.take(20).map(|f| {
-                    md!("{}: {}", self.place_link(round, f), Markdown::line(&f.text, 200))
-                }),
-            ),
-        ])
+fn in_dashboard(left_out: usize) -> Markdown {
+    match left_out {
+        0 => Markdown::default(),
+        count => md!("The maintainer's dashboard has {} more.", count),
     }
 }
 

@@ -1,0 +1,97 @@
+//! The reasons that depend on more than the stage.
+
+use super::Planner;
+use super::checks::Standing;
+use super::code::Hold;
+use super::gate::Gate;
+use super::wording::some_of;
+use crate::config::MergeMode;
+use crate::domain::{Cause, State};
+
+impl Planner<'_> {
+    pub(super) fn halt_reason(&self) -> String {
+        let Some(halt) = self.record.halts.last() else { return String::new() };
+        let detail = match halt.cause {
+            Cause::Secret => {
+                self.change().map(|change| format!("See {}.", some_of(&change.secrets)))
+            }
+            _ => self.halt_detail(&halt.cause).map(|detail| crate::guard::plain_line(detail, 300)),
+        };
+        let sentences =
+            [Some(halt.cause.sentence()), detail, Some(self.ways_on().replace('`', ""))];
+        sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    }
+
+    pub(super) fn coding_status(&self) -> (State, String) {
+        let (state, why) = match self.coding_hold() {
+            None => return (State::ReadyForCoding, "The coder is about to start.".into()),
+            Some(Hold::NoGrant) => (State::NeedsGoAhead, "No writer has asked for a fix.".into()),
+            Some(Hold::Feature) => (State::NeedsGoAhead, "It asks for a feature.".into()),
+            Some(Hold::AutoCodeOff) => (State::ReadyForCoding, "auto_code is off.".into()),
+            Some(Hold::Assigned(login)) => {
+                (State::ReadyForCoding, format!("It is assigned to {login}."))
+            }
+            Some(Hold::RivalPull(number)) => {
+                (State::ReadyForCoding, format!("#{number} would close it."))
+            }
+            Some(Hold::TooManyPulls) => (
+                State::ReadyForCoding,
+                format!("max_open_pulls ({}) is reached.", self.policy.max_open_pulls),
+            ),
+        };
+        (state, format!("{why} A go-ahead or /code starts the coder."))
+    }
+
+    pub(super) fn checking_reason(&self) -> String {
+        let waits_for = match self.standing() {
+            _ if self.waits_for_rights() => "GitHub to say who may start it".into(),
+            None => "GitHub to report the checks".into(),
+            Some(Standing::Absent) => "checks to show up".into(),
+            Some(Standing::Pending(names)) => format!("checks: {}", some_of(&names)),
+            Some(Standing::Red { fixable, excused, .. }) => {
+                let names: Vec<_> =
+                    fixable.into_iter().chain(excused).map(|check| check.name).collect();
+                let whose = if self.observed.issue.is_pull {
+                    "have not passed"
+                } else {
+                    "are not the coder's to fix"
+                };
+                format!("checks that {whose}: {}", some_of(&names))
+            }
+            Some(Standing::Green(_))
+                if self.observed.open_pull().is_some_and(|pull| pull.draft) =>
+            {
+                "the draft to be marked ready".into()
+            }
+            Some(Standing::Green(_)) => "the pushes to settle".into(),
+        };
+        format!("Waiting for {waits_for}. /review starts the reviewers now.")
+    }
+
+    pub(super) fn merge_reason(&self) -> String {
+        let key = self.merge_key();
+        if let Some(order) = self.last_order() {
+            if self.open_order().is_some() {
+                return "Merging.".into();
+            } else if self.observed.has_landed(&key) {
+                return "Handed to GitHub, which merges it from its queue. If it drops out, merge again.".into();
+            } else if let Some(why) = self.observed.refusal(&key) {
+                return format!(
+                    "GitHub refused the merge: {}. Mend that, then merge again.",
+                    why.trim_end_matches('.')
+                );
+            } else if let (Some(why), Some(_), Gate::Unknown) =
+                (&order.withdrawn, &order.by, self.gate(true))
+            {
+                return format!("Not merged. {why}");
+            }
+        }
+        match (self.gate(true), self.auto_merge_hold()) {
+            (Gate::Shut(why), _) => format!("Approved, but it cannot be merged yet. {why}"),
+            (_, Some(why)) if self.policy.merge == MergeMode::Auto => {
+                format!("{why} Merge it when you are ready.")
+            }
+            _ => "Approved. Merge it when you are ready.".into(),
+        }
+    }
+}
