@@ -26,11 +26,12 @@ pub fn measure() {
     rig.add_backlog(1000);
     rig.start("", "");
     let (mut random, mut cases) = (fastrand::Rng::with_seed(2), 0..);
-    // One issue in each repository, at a random moment within `spread`.
+    // One issue in each repository, at a random moment within its own tenth of `spread`.
     let mut round = |spread: Duration| {
-        let mut moments: Vec<_> =
-            rig.repos.iter().map(|repo| (spread.mul_f64(random.f64()), repo)).collect();
-        moments.sort_by_key(|(moment, _)| *moment);
+        let mut repos: Vec<_> = rig.repos.iter().collect();
+        random.shuffle(&mut repos);
+        let tenths = (0..10).map(|tenth| spread.mul_f64((f64::from(tenth) + random.f64()) / 10.0));
+        let moments: Vec<_> = tenths.zip(repos).collect();
         let began = Instant::now();
         let opened: Vec<_> = moments
             .into_iter()

@@ -48,7 +48,9 @@ pub fn main() -> ExitCode {
 fn run(cli: Cli) -> Result<()> {
     let context = Context::discover(cli.config)?;
     let mut builder = match cli.command {
-        Command::Daemon(_) | Command::Demo { .. } => Builder::new_multi_thread(),
+        Command::Daemon(_) | Command::Demo { .. } | Command::Tui { .. } => {
+            Builder::new_multi_thread()
+        }
         _ => Builder::new_current_thread(),
     };
     let runtime = builder.worker_threads(DAEMON_THREADS).enable_all().build()?;

@@ -9,6 +9,7 @@ mod item;
 mod ledger;
 mod listing;
 mod logging;
+mod memory;
 mod notify;
 mod once;
 mod pacer;
@@ -56,6 +57,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     daemon.spawn(&daemon.stop, socket::serve(daemon.clone(), listener));
     daemon.spawn(&daemon.stop, reload::follow_configuration(daemon.clone()));
     daemon.spawn(&daemon.stop, housekeeping::keep_house(daemon.clone()));
+    daemon.spawn(&daemon.stop, memory::keep_small(daemon.clone()));
     for repo in daemon.repos() {
         repo.start(&daemon, !once);
     }

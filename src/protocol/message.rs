@@ -67,6 +67,8 @@ pub enum Call {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Reply {
+    /// Comes before a watch's long overview, with enough of it for a first screen.
+    Preview(Overview),
     Overview(Overview),
     /// `items` replace the rows of the same repository and number; `gone` rows are dropped.
     Changed {

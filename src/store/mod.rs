@@ -54,6 +54,11 @@ impl Store {
         Ok(result)
     }
 
+    /// Drops the page cache. The system's own still has the file.
+    pub fn release_memory(&self) {
+        self.db().release_memory().ok();
+    }
+
     pub fn setting(&self, key: &str) -> Result<Option<String>> {
         let sql = "SELECT value FROM meta WHERE key = ?";
         Ok(self.db().query_row(sql, [key], |row| row.get(0)).optional()?)

@@ -49,6 +49,21 @@ impl Store {
         Ok(self.db().all(sql, params![repo, after, limit], summary)?)
     }
 
+    /// The open items that fullsend has a word on, and the `newest` open ones.
+    pub fn foremost(&self, repo: RepoId, newest: usize) -> Result<Vec<Summary>> {
+        let sql = select!(
+            "number IN (
+                 SELECT number FROM items WHERE repo = ?1 AND state NOT IN ('backlog', 'merged', 'closed', 'duplicate')
+                 UNION SELECT * FROM (
+                     SELECT number FROM issues WHERE repo = ?1 AND open AND parent IS NULL ORDER BY number DESC LIMIT ?2
+                 )
+             )"
+        );
+        let mut found = self.db().all(sql, params![repo, newest], summary)?;
+        found.retain(|summary| summary.is_listed);
+        Ok(found)
+    }
+
     pub fn summary(&self, item: ItemId) -> Result<Option<Summary>> {
         Ok(self.db().first(select!("number = ?2"), params![item.repo, item.number], summary)?)
     }

@@ -54,7 +54,8 @@ async fn unwatched(mut client: Client, named: &[RepoName]) -> Result<Option<Stri
     if named.is_empty() {
         return Ok(None);
     }
-    let Reply::Overview(overview) = client.call(Call::Overview).await? else {
+    let (Reply::Preview(overview) | Reply::Overview(overview)) = client.call(Call::Watch).await?
+    else {
         return Err(unexpected());
     };
     let missing = named.iter().find(|name| overview.repos.iter().all(|repo| repo.name != **name));

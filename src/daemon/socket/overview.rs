@@ -3,16 +3,19 @@
 use super::super::repo::Repo;
 use super::super::{Change, Daemon, lock};
 use super::send;
-use crate::domain::{Health, Issue, ItemRef, RepoStatus, Row, State, Status};
+use crate::domain::{Health, Issue, ItemRef, Overview, RepoStatus, Row, State, Status};
 use crate::protocol::Reply;
 use crate::store::{Summary, day_of};
 use crate::workflow::backlog_status;
 use std::collections::BTreeSet;
+use std::time::Duration;
 use tokio::io::AsyncWriteExt;
 use tokio::net::unix::OwnedWriteHalf;
 use tokio::sync::broadcast::error::TryRecvError;
 
 const ROWS_AT_A_TIME: usize = 500;
+const PREVIEW_ROWS: usize = 100;
+const FIRST_FRAME: Duration = Duration::from_millis(5);
 
 /// Writes a [`Reply::Overview`] in pieces, so that its size costs the daemon no memory.
 pub async fn send_overview(daemon: &Daemon, writer: &mut OwnedWriteHalf) -> anyhow::Result<()> {
@@ -42,6 +45,11 @@ pub async fn send_changes(daemon: &Daemon, writer: &mut OwnedWriteHalf) -> anyho
     let mut changes = daemon.changes.subscribe();
     let _open = OpenDashboard::count(daemon);
     let mut told = health(daemon)?;
+    if told.1.iter().map(|repo| repo.listed).sum::<u64>() > ROWS_AT_A_TIME as u64 {
+        send(writer, &Reply::Preview(preview(daemon, told.clone())?)).await?;
+        // The dashboard gets the processor to itself for its first frame.
+        tokio::time::sleep(FIRST_FRAME).await;
+    }
     send_overview(daemon, writer).await?;
     loop {
         let mut batch = BTreeSet::from([changes.recv().await.unwrap_or(Change::Everything)]);
@@ -71,6 +79,21 @@ pub async fn send_changes(daemon: &Daemon, writer: &mut OwnedWriteHalf) -> anyho
             send(writer, &Reply::Changed { daemon, repos, items, gone }).await?;
         }
     }
+}
+
+/// What is under way or waits, and the newest of the rest.
+fn preview(
+    daemon: &Daemon,
+    (health, statuses): (Health, Vec<RepoStatus>),
+) -> anyhow::Result<Overview> {
+    let (repos, mut items) = (daemon.repos(), Vec::new());
+    for repo in &repos {
+        let newest = PREVIEW_ROWS.div_ceil(repos.len());
+        items.extend(
+            daemon.store.foremost(repo.id, newest)?.into_iter().map(|summary| row(repo, summary)),
+        );
+    }
+    Ok(Overview { daemon: health, repos: statuses, items })
 }
 
 fn health(daemon: &Daemon) -> anyhow::Result<(Health, Vec<RepoStatus>)> {

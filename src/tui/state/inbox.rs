@@ -1,6 +1,6 @@
 //! The list of items: its order, its filter and its selection.
 
-use crate::domain::{ItemRef, Row, State};
+use crate::domain::{ItemRef, Number, Row, State, Timestamp};
 use crate::tui::widgets::{Scroll, badges};
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -25,7 +25,7 @@ impl Section {
     }
 }
 
-fn urgency(row: &Row) -> (Section, u8) {
+fn place(row: &Row) -> (Section, u8, Reverse<(Timestamp, Number)>) {
     let section = Section::of(row);
     let rank = match (section, row.status.state) {
         (Section::NeedsYou, State::RequiresManualReview) => 0,
@@ -35,7 +35,7 @@ fn urgency(row: &Row) -> (Section, u8) {
         (_, State::Queued | State::Backlog) => 5,
         _ => 4,
     };
-    (section, rank)
+    (section, rank, Reverse((row.since, row.number)))
 }
 
 fn is(row: &Row, item: &ItemRef) -> bool {
@@ -81,7 +81,9 @@ impl Inbox {
         self.row_at(self.cursor)
     }
 
-    pub fn replace(&mut self, rows: Vec<Row>) {
+    /// Rows are kept nearly in order, which makes every later sort a single pass.
+    pub fn replace(&mut self, mut rows: Vec<Row>) {
+        rows.sort_by_cached_key(place);
         self.rearrange(|inbox| inbox.rows = rows);
     }
 
@@ -115,11 +117,9 @@ impl Inbox {
         let filter = self.filter.to_lowercase();
         let mut order: Vec<_> = (self.rows.iter().enumerate())
             .filter(|(_, row)| filter.is_empty() || passes(row, &filter))
-            .map(|(index, row)| {
-                (urgency(row), Reverse((row.since, row.number)), row.repo.as_str(), index)
-            })
+            .map(|(index, row)| (place(row), row.repo.as_str(), index))
             .collect();
-        order.sort_unstable();
+        order.sort();
         self.slots.clear();
         for section in order.chunk_by(|a, b| a.0.0 == b.0.0) {
             self.slots.push(Slot::Heading(section[0].0.0, section.len()));

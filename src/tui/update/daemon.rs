@@ -72,7 +72,9 @@ impl App {
 
     pub(super) fn on_watched(&mut self, reply: Reply) {
         match reply {
-            Reply::Overview(overview) => {
+            // After a lost connection, the old list serves better than a part of the new one.
+            Reply::Preview(_) if !self.inbox.slots.is_empty() => {}
+            Reply::Preview(overview) | Reply::Overview(overview) => {
                 (self.link, self.health, self.repos) = (Link::Up, overview.daemon, overview.repos);
                 self.inbox.replace(overview.items);
                 self.changes().for_each(|change| change.view.retry());

@@ -3,6 +3,7 @@
 use super::world::World;
 use fullsend::demo::github::MAINTAINER;
 use fullsend::demo::model::Job;
+use fullsend::protocol::{Call, Reply};
 use rustix::process::Signal;
 use std::os::unix::fs::PermissionsExt;
 
@@ -129,6 +130,19 @@ fn a_pause_outlasts_a_restart_and_starts_no_run() {
     assert!(world.model.requests().is_empty());
     world.ok("resume");
     world.reach(issue, "ready-for-coding");
+}
+
+#[test]
+fn a_long_list_starts_with_what_needs_a_person_and_then_comes_whole() {
+    let mut world = World::new("");
+    world.open_bug(MAINTAINER);
+    (0..1200).for_each(|_| _ = world.repo.open_issue(MAINTAINER, "An old idea", ""));
+    world.start();
+    world.ok("triage 1");
+    world.reach(1, "ready-for-merge");
+    assert_eq!(world.overview().unwrap().items.len(), 1201);
+    let Some(Reply::Preview(preview)) = world.call(Call::Watch) else { panic!("no preview") };
+    assert!(preview.items.len() < 200 && preview.items.iter().any(|row| row.number == 1));
 }
 
 #[test]
