@@ -1,7 +1,8 @@
-//! Keeps caches and transcripts under their caps.
+//! Keeps caches and transcripts under their caps, and an eye on the store's file.
 
 use super::Daemon;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -9,6 +10,23 @@ use std::time::{Duration, SystemTime};
 const EVERY: Duration = Duration::from_mins(20);
 /// A run that has written this lately may still be going.
 const IN_USE_FOR: Duration = Duration::from_hours(1);
+const LOOK_FOR_STORE_EVERY: Duration = Duration::from_secs(3);
+
+/// Ends once the store's file is another or none. What is written to it then would be lost.
+pub async fn store_is_lost(path: &Path) -> anyhow::Error {
+    let identity = || fs::metadata(path).map(|file| file.ino()).map_err(|error| error.kind());
+    let opened = identity();
+    loop {
+        tokio::time::sleep(LOOK_FOR_STORE_EVERY).await;
+        let found = identity();
+        if found != opened && matches!(found, Ok(_) | Err(std::io::ErrorKind::NotFound)) {
+            return anyhow::anyhow!(
+                "The store {} was deleted or replaced, so fullsend stopped. Start it again.",
+                path.display()
+            );
+        }
+    }
+}
 
 pub async fn keep_house(daemon: Arc<Daemon>) {
     loop {
@@ -41,8 +59,9 @@ fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 fn measure(folder: PathBuf) -> (SystemTime, u64, PathBuf) {
+    let entries = ignore::WalkBuilder::new(&folder).standard_filters(false).build().flatten();
     let files: Vec<_> =
-        children(&folder).filter_map(|file| fs::symlink_metadata(file).ok()).collect();
+        entries.filter_map(|entry| entry.metadata().ok()).filter(fs::Metadata::is_file).collect();
     let written =
         files.iter().filter_map(|file| file.modified().ok()).max().unwrap_or_else(SystemTime::now);
     (written, files.iter().map(fs::Metadata::len).sum(), folder)

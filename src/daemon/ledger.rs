@@ -11,6 +11,19 @@ use tokio::sync::Notify;
 pub struct Ledger {
     reserved: Mutex<Vec<Arc<Claim>>>,
     released: Notify,
+    /// Finished calls that the store has not taken yet. No other is made until it has.
+    uncounted: Mutex<Vec<Tab>>,
+}
+
+impl Ledger {
+    pub fn count_finished_calls(&self) -> Result<(), StoreError> {
+        let mut uncounted = lock(&self.uncounted);
+        while let Some(tab) = uncounted.last_mut() {
+            tab.count()?;
+            uncounted.pop();
+        }
+        Ok(())
+    }
 }
 
 struct Claim {
@@ -43,9 +56,9 @@ impl Meter for RunMeter {
             loop {
                 let released = self.daemon.ledger.released.notified();
                 if let Some(claim) = self.try_reserve(most)? {
-                    let day = day_of(self.daemon.now());
-                    return Ok(Box::new(Call { claim, day, row: None, charge: None })
-                        as Box<dyn Reservation>);
+                    let (day, charge) = (day_of(self.daemon.now()), Charge::default());
+                    let tab = Tab { meter: self.clone(), day, row: None, charge };
+                    return Ok(Box::new(Call { claim, tab }) as Box<dyn Reservation>);
                 }
                 released.await;
             }
@@ -56,6 +69,7 @@ impl Meter for RunMeter {
 impl RunMeter {
     /// The number of runs a day is what bounds agents whose calls have no price.
     pub fn admit_run(&self) -> Result<(), Trouble> {
+        let _one_at_a_time = lock(&self.daemon.ledger.reserved);
         let day = day_of(self.daemon.now());
         let budget = Budget {
             used: self.daemon.store.other_runs_on(&day, self.item, &self.run)? as f64,
@@ -71,6 +85,7 @@ impl RunMeter {
     /// `None` while only other calls' reservations are in the way.
     fn try_reserve(&self, most: Charge) -> Result<Option<Arc<Claim>>, Trouble> {
         let mut claims = lock(&self.daemon.ledger.reserved);
+        self.daemon.ledger.count_finished_calls()?;
         let (limits, day) = (self.daemon.config().budget.clone(), day_of(self.daemon.now()));
         let spent = self.daemon.store.spent(self.item, &self.run, &day)?;
         let of_item = || claims.iter().filter(|claim| claim.meter.item == self.item);
@@ -174,49 +189,53 @@ impl From<StoreError> for Trouble {
     }
 }
 
-struct Call {
-    claim: Arc<Claim>,
+/// What one call has cost so far, and its row in the store once it has one.
+#[derive(Clone)]
+struct Tab {
+    meter: RunMeter,
     day: String,
     row: Option<i64>,
-    charge: Option<Charge>,
+    charge: Charge,
 }
 
-impl Call {
-    fn count(&mut self) {
-        let Some(charge) =
-            self.charge.filter(|charge| self.row.is_some() || *charge != Charge::default())
-        else {
-            return;
-        };
-        let RunMeter { daemon, item, run, role } = &self.claim.meter;
-        match daemon.store.count_call(self.row, (*item, run, *role), &self.day, charge) {
-            Ok(row) => self.row = Some(row),
-            Err(error) => {
-                tracing::error!(usd = charge.usd, "a model call was not counted: {error}")
-            }
+impl Tab {
+    fn count(&mut self) -> Result<(), StoreError> {
+        if self.row.is_some() || self.charge != Charge::default() {
+            let RunMeter { daemon, item, run, role } = &self.meter;
+            let run = (*item, run.as_str(), *role);
+            self.row = Some(daemon.store.count_call(self.row, run, &self.day, self.charge)?);
+            daemon.announce(Change::Item(*item));
         }
-        daemon.announce(Change::Item(*item));
+        Ok(())
     }
+}
+
+struct Call {
+    claim: Arc<Claim>,
+    tab: Tab,
 }
 
 impl Reservation for Call {
     fn update(&mut self, so_far: Charge) {
-        self.charge = Some(so_far);
+        self.tab.charge = so_far;
         // The first figure holds the input, which is owed even if the daemon is killed now.
-        if self.row.is_none() {
-            self.count();
+        if self.tab.row.is_none() {
+            self.tab.count().ok();
         }
     }
 
     fn settle(mut self: Box<Self>, actual: Charge) {
-        self.charge = Some(actual);
+        self.tab.charge = actual;
     }
 }
 
 impl Drop for Call {
     fn drop(&mut self) {
-        self.count();
         let ledger = &self.claim.meter.daemon.ledger;
+        lock(&ledger.uncounted).push(self.tab.clone());
+        if let Err(error) = ledger.count_finished_calls() {
+            tracing::error!(usd = self.tab.charge.usd, "a model call is not counted yet: {error}");
+        }
         lock(&ledger.reserved).retain(|claim| !Arc::ptr_eq(claim, &self.claim));
         ledger.released.notify_waiters();
     }

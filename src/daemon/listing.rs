@@ -63,15 +63,21 @@ impl Repo {
     /// A pull request has come or gone, which may free the items that wait to be coded.
     pub fn offer_coding(self: &Arc<Self>, daemon: &Arc<Daemon>) -> anyhow::Result<()> {
         let (store, policy) = (&daemon.store, self.policy());
-        for number in store.items_in(self.id, &[State::ReadyForCoding])? {
+        let mut waiting = store.items_in(self.id, &[State::ReadyForCoding])?;
+        waiting.sort_unstable();
+        // No more than this many can start, and each offer costs a look.
+        let mut offers = 0;
+        for number in waiting {
             let item = ItemId { repo: self.id, number };
             let unassigned =
                 store.issue(self.id, number)?.is_some_and(|issue| issue.assignees.is_empty());
             if policy.auto_code
+                && offers < policy.max_open_pulls
                 && unassigned
                 && store.rival_pull(item)?.is_none()
                 && store.other_open_pulls(item)? < policy.max_open_pulls
             {
+                offers += 1;
                 self.poke(daemon, number, Poke::Look);
             }
         }

@@ -63,9 +63,10 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     }
     tracing::info!(account = %daemon.account(), repositories = daemon.repos().len(), "watching");
 
-    let result = match once {
-        true => daemon.stop.run_until_cancelled(once::work_until_idle(&daemon)).await,
-        false => daemon.stop.run_until_cancelled(std::future::pending()).await,
+    let result = tokio::select! {
+        () = daemon.stop.cancelled() => Ok(()),
+        result = once::work_until_idle(&daemon), if once => result,
+        error = housekeeping::store_is_lost(&daemon.paths.store) => Err(error),
     };
     daemon.stop.cancel();
     daemon.tasks.close();
@@ -73,7 +74,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
     std::fs::remove_file(&daemon.paths.socket).ok();
     drop(held);
     tracing::info!("stopped");
-    result.unwrap_or(Ok(()))
+    result
 }
 
 /// What all of the daemon's tasks share.
@@ -129,6 +130,11 @@ impl Daemon {
 
     fn now(&self) -> Timestamp {
         self.github.now()
+    }
+
+    /// How far `at` is from now, either way, since the clock may have been set back.
+    fn age_of(&self, at: Timestamp) -> Duration {
+        self.now().duration_since(at).unsigned_abs()
     }
 
     fn announce(&self, change: Change) {

@@ -12,7 +12,7 @@ pub async fn work_until_idle(daemon: &Arc<Daemon>) -> anyhow::Result<()> {
     loop {
         let mut poked = 0;
         for repo in daemon.repos() {
-            let result = poller::poll(daemon, &repo, is_first).await;
+            let result = poller::poll(daemon, &repo).await;
             repo.set_problem(daemon, result.as_ref().err());
             poked += result.unwrap_or_default();
         }
@@ -28,7 +28,7 @@ pub async fn work_until_idle(daemon: &Arc<Daemon>) -> anyhow::Result<()> {
         match problems.next() {
             Some(problem) if idle => bail!(problem),
             None if done => break,
-            _ => is_first &= daemon.repos().iter().any(|repo| lock(&repo.state).looking.is_none()),
+            _ => is_first = false,
         }
     }
     match daemon.repos().iter().find_map(|repo| repo.drivers.failure()) {

@@ -16,22 +16,34 @@ const SWEEP_EVERY: Duration = Duration::from_mins(30);
 const REQUESTS_PER_LOOK: u32 = 12;
 
 pub async fn keep_polling(daemon: Arc<Daemon>, repo: Arc<Repo>) {
-    let (mut failures, mut begun) = (0, false);
+    let (mut failures, mut is_sweeping, mut lost_token) = (0, false, false);
     let mut dashboards = daemon.dashboards.subscribe();
     loop {
         let began = Instant::now();
-        let result = poll(&daemon, &repo, !begun).await;
+        let result = async {
+            // The token may be another account's by now.
+            if failures > 0 {
+                daemon.refresh_account().await?;
+            }
+            poll(&daemon, &repo).await
+        }
+        .await;
         repo.set_problem(&daemon, result.as_ref().err());
         if let Err(error) = result {
             failures += 1;
             daemon.sleep_until(retry_time(&error, failures, daemon.now())).await;
             if error.downcast_ref() == Some(&github::Error::Unauthorized) {
                 daemon.renew_token().await.ok();
+                lost_token = true;
             }
-            lock(&repo.state).verified = false;
+            lock(&repo.state).verified_at = None;
         } else {
-            if !std::mem::replace(&mut begun, true) {
+            if !std::mem::replace(&mut is_sweeping, true) {
                 daemon.spawn(&repo.stop, keep_sweeping(daemon.clone(), repo.clone()));
+            }
+            if std::mem::take(&mut lost_token) {
+                // Git may have been refused the old token too.
+                repo.take_up_unfinished(&daemon, || Poke::Retry).ok();
             } else if failures > 0 {
                 repo.drivers.poke_all(|| Poke::Look);
             }
@@ -47,17 +59,16 @@ pub async fn keep_polling(daemon: Arc<Daemon>, repo: Arc<Repo>) {
 }
 
 /// Returns how many items it poked.
-pub async fn poll(daemon: &Arc<Daemon>, repo: &Arc<Repo>, is_first: bool) -> anyhow::Result<usize> {
-    if !lock(&repo.state).verified {
-        if !is_first {
-            daemon.refresh_account().await?;
-        }
+pub async fn poll(daemon: &Arc<Daemon>, repo: &Arc<Repo>) -> anyhow::Result<usize> {
+    if repo.facts().archived || lock(&repo.state).verified_at.is_none() {
         repo.refresh(daemon).await?;
     }
     let poked = read_changes(daemon, repo).await?;
     note_looking(daemon, repo);
-    if is_first {
+    if !lock(&repo.state).begun {
         repo.take_up_unfinished(daemon, || Poke::Retry)?;
+        repo.offer_coding(daemon)?;
+        lock(&repo.state).begun = true;
         daemon.spawn(&repo.stop, listing::list_backlog(daemon.clone(), repo.clone()));
     }
     Ok(poked)
@@ -117,7 +128,9 @@ async fn keep_sweeping(daemon: Arc<Daemon>, repo: Arc<Repo>) {
         daemon.sleep_until(daemon.now() + SWEEP_EVERY).await;
         let per_minute = daemon.config().github.requests_per_minute;
         daemon.polls.admit(1, per_minute).await;
-        repo.refresh(&daemon).await.ok();
+        if repo.refresh(&daemon).await.is_err() {
+            continue;
+        }
         for number in daemon.store.items_in(repo.id, WAITING).unwrap_or_default() {
             for _ in 0..REQUESTS_PER_LOOK {
                 daemon.polls.admit(1, per_minute).await;

@@ -17,6 +17,8 @@ use tokio_util::sync::CancellationToken;
 
 /// Polling stays quick for this long after a change.
 const ACTIVE_FOR: Duration = Duration::from_mins(15);
+/// Whether it is private or archived, and its default branch, are asked again after this long.
+const FACTS_HOLD_FOR: Duration = Duration::from_mins(1);
 
 pub struct Repo {
     pub id: RepoId,
@@ -38,8 +40,10 @@ pub struct Repo {
 pub struct RepoState {
     pub policy: Arc<Policy>,
     pub facts: Repository,
-    /// Whether `facts` come from GitHub rather than from the store.
-    pub verified: bool,
+    /// When GitHub last gave `facts`. `None` if they are the store's, or in doubt.
+    pub verified_at: Option<Timestamp>,
+    /// This daemon has taken up what the last one left.
+    pub begun: bool,
     pub cursor: Cursor,
     pub listed: u64,
     /// This daemon has polled, and the first listing is complete.
@@ -55,7 +59,7 @@ impl Repo {
         let RepoSettings { name, policy } = settings;
         let (api, host) = (daemon.github.repo(&name), daemon.host());
         let stored = daemon.store.repo_named(&host, &name)?;
-        let verified = stored.is_none();
+        let verified_at = stored.is_none().then(|| daemon.now());
         let (id, facts, cursor) = match stored {
             Some(stored) => stored,
             None => {
@@ -86,7 +90,8 @@ impl Repo {
                 last_change: daemon.now(),
                 looking: None,
                 facts,
-                verified,
+                verified_at,
+                begun: false,
                 cursor,
             }),
         }))
@@ -111,7 +116,16 @@ impl Repo {
         lock(&self.state).cursor.clone()
     }
 
-    pub async fn refresh(&self, daemon: &Daemon) -> anyhow::Result<()> {
+    pub async fn refresh_if_old(self: &Arc<Self>, daemon: &Arc<Daemon>) -> anyhow::Result<()> {
+        let verified_at = lock(&self.state).verified_at;
+        let is_fresh = verified_at.is_some_and(|at| daemon.age_of(at) < FACTS_HOLD_FOR);
+        if is_fresh && self.facts().name == self.api.name() {
+            return Ok(());
+        }
+        self.refresh(daemon).await
+    }
+
+    pub async fn refresh(self: &Arc<Self>, daemon: &Arc<Daemon>) -> anyhow::Result<()> {
         let facts = self.api.repository().await?;
         let known = self.facts();
         if facts != known {
@@ -122,8 +136,13 @@ impl Repo {
             self.stop.cancel();
             anyhow::bail!("{} is now another repository", self.name);
         }
+        let is_unarchived = known.archived && !facts.archived;
         let mut state = lock(&self.state);
-        (state.facts, state.verified) = (facts, true);
+        (state.facts, state.verified_at) = (facts, Some(daemon.now()));
+        drop(state);
+        if is_unarchived {
+            self.take_up_unfinished(daemon, || Poke::Retry)?;
+        }
         Ok(())
     }
 

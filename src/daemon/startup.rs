@@ -16,6 +16,9 @@ use std::sync::{Arc, Mutex};
 use tempfile::TempDir;
 use tokio::sync::{broadcast, watch};
 
+/// In the cache: the copy of the store that a dry run works on, and its runs.
+const DRY_RUN: &str = "dry-run";
+
 /// What the daemon holds for as long as it runs.
 pub struct Held {
     _lock: File,
@@ -33,8 +36,11 @@ pub async fn start(options: Options) -> anyhow::Result<(Arc<Daemon>, Held)> {
     config.check_keys(&secrets)?;
 
     let mut store = Store::open(&paths.store)?;
-    let scratch =
-        dry_run.then(|| TempDir::with_prefix_in("dry-run-", &paths.cache_dir)).transpose()?;
+    // A dry run that was killed has left its folder.
+    std::fs::remove_dir_all(paths.cache_dir.join(DRY_RUN)).ok();
+    let make_scratch =
+        || tempfile::Builder::new().prefix(DRY_RUN).rand_bytes(0).tempdir_in(&paths.cache_dir);
+    let scratch = dry_run.then(make_scratch).transpose()?;
     if let Some(scratch) = &scratch {
         store = store.copy_to(&scratch.path().join("store.db"))?;
     }

@@ -2,7 +2,7 @@
 
 use super::repo::Target;
 use super::transport::{Call, header_text};
-use super::{Error, RepoApi, Result};
+use super::{RepoApi, Result};
 use crate::domain::{Attachment, Number};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use percent_encoding::percent_decode_str;
@@ -22,6 +22,16 @@ const STORAGE_HOSTS: [&str; 3] = [
     "github-production-user-asset-6210df.s3.amazonaws.com",
     "github-production-repository-file-5c1aeb.s3.amazonaws.com",
 ];
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+enum LeftOut {
+    #[error("too large (the limit is {} MiB each, {} MiB in all)", MAX_BYTES_EACH >> 20, MAX_BYTES_IN_ALL >> 20)]
+    TooLarge,
+    #[error("only the first {MAX_ATTACHMENTS} are fetched")]
+    TooMany,
+    #[error("it could not be downloaded")]
+    Unreachable,
+}
 
 #[derive(Serialize, Deserialize)]
 struct Rendered {
@@ -76,13 +86,13 @@ impl Hosts {
 
 impl RepoApi {
     /// The uploads that `granted_body` links to. The present text adds none, as it may
-    /// have been edited since. One that is gone or too large is left out, as is a private one
-    /// for which GitHub offers no signed address.
+    /// have been edited since. Those that are too large, too many or out of reach are named in
+    /// a last file, so that the reader knows what it lacks.
     pub async fn attachments(&self, number: Number, granted_body: &str) -> Result<Vec<Attachment>> {
         let hosts = Hosts { web: self.github.web_url() };
         let mut wanted: Vec<Url> = Vec::new();
         for link in links(granted_body).filter(|link| hosts.is_upload(link)) {
-            if wanted.len() < MAX_ATTACHMENTS && !wanted.contains(&link) {
+            if !wanted.contains(&link) {
                 wanted.push(link);
             }
         }
@@ -98,19 +108,32 @@ impl RepoApi {
         let signed: Vec<Url> = links(&html).filter(|link| link.query().is_some()).collect();
 
         let (mut attachments, mut room) = (Vec::new(), MAX_BYTES_IN_ALL);
-        for link in wanted {
+        let mut left_out = String::new();
+        for link in wanted.iter().take(MAX_ATTACHMENTS) {
             // Signed addresses come first, since a private upload is reached no other way.
-            let sources =
-                signed.iter().filter(|signed| hosts.is_signed_form(signed, &link, &typed)).take(1);
-            for source in sources.chain([&link]) {
-                if let Some(attachment) = self.fetch(&hosts, source, file_name(&link), room).await?
-                {
-                    room -= attachment.bytes.len();
-                    attachments.push(attachment);
-                    break;
+            let signed = signed.iter().find(|signed| hosts.is_signed_form(signed, link, &typed));
+            let mut fetched = Err(LeftOut::Unreachable);
+            for source in signed.into_iter().chain([link]) {
+                if fetched == Err(LeftOut::Unreachable) {
+                    fetched = self.fetch(&hosts, source, file_name(link), room).await;
                 }
             }
+            match fetched {
+                Ok(attachment) => {
+                    room -= attachment.bytes.len();
+                    attachments.push(attachment);
+                }
+                Err(why) => left_out += &format!("{}: {why}\n", file_name(link)),
+            }
         }
+        for link in wanted.iter().skip(MAX_ATTACHMENTS) {
+            left_out += &format!("{}: {}\n", file_name(link), LeftOut::TooMany);
+        }
+        attachments.extend((!left_out.is_empty()).then(|| Attachment {
+            name: "attachments-that-were-left-out.txt".into(),
+            media_type: "text/plain".into(),
+            bytes: left_out.into_bytes(),
+        }));
         Ok(attachments)
     }
 
@@ -120,19 +143,19 @@ impl RepoApi {
         source: &Url,
         name: String,
         room: usize,
-    ) -> Result<Option<Attachment>> {
+    ) -> std::result::Result<Attachment, LeftOut> {
         // A private upload redirects strangers to the sign-in page, which is no attachment.
         let allowed = |url: &Url| hosts.may_contact(url) && url.path() != "/login";
-        let Some(stream) = self.github.download(source.clone(), allowed).await? else {
-            return Ok(None);
+        let Ok(Some(stream)) = self.github.download(source.clone(), allowed).await else {
+            return Err(LeftOut::Unreachable);
         };
         let stated =
             header_text(stream.headers(), "content-type").and_then(|kind| kind.split(';').next());
         let media_type = stated.unwrap_or("application/octet-stream").trim().to_lowercase();
         match Limited::new(stream.into_body(), room.min(MAX_BYTES_EACH)).collect().await {
-            Ok(body) => Ok(Some(Attachment { name, media_type, bytes: body.to_bytes().into() })),
-            Err(error) if error.is::<LengthLimitError>() => Ok(None),
-            Err(error) => Err(Error::unavailable(&*error)),
+            Ok(body) => Ok(Attachment { name, media_type, bytes: body.to_bytes().into() }),
+            Err(error) if error.is::<LengthLimitError>() => Err(LeftOut::TooLarge),
+            Err(_) => Err(LeftOut::Unreachable),
         }
     }
 }

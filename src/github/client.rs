@@ -14,12 +14,15 @@ use secrecy::SecretString;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 use tokio::sync::Semaphore;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use url::Url;
 
-/// Far below GitHub's 100, yet enough that a few stalled reads do not hold up the rest.
-const CONCURRENT_READS: usize = 16;
+/// Far below GitHub's 100, yet enough for several repositories' shares.
+const CONCURRENT_READS: usize = 32;
+/// Writes go one at a time, but one that takes longer than this no longer holds up the next.
+const LONGEST_TURN: Duration = Duration::from_secs(2);
 pub(super) const MAX_REDIRECTS: usize = 4;
 
 #[derive(Clone)]
@@ -32,6 +35,8 @@ pub(super) struct Shared {
     pub cache: Mutex<Cache>,
     limits: Mutex<Limits>,
     pacing: tokio::sync::Mutex<Pacing>,
+    /// Those who wait for a turn to write, first come first served.
+    line: tokio::sync::Mutex<()>,
     reads: Semaphore,
     requests_sent: AtomicU64,
     repos: Mutex<HashMap<RepoName, Arc<RepoState>>>,
@@ -47,6 +52,7 @@ impl GitHub {
             cache: Mutex::default(),
             limits: Mutex::default(),
             pacing: Pacing::new(settings.write_interval).into(),
+            line: tokio::sync::Mutex::default(),
             reads: Semaphore::new(CONCURRENT_READS),
             requests_sent: AtomicU64::new(0),
             repos: Mutex::default(),
@@ -83,10 +89,9 @@ impl GitHub {
 
     /// Waits until a write would go out at once, so that its precondition can be checked last.
     pub async fn write_turn(&self) {
+        let _first_in_line = self.0.line.lock().await;
         loop {
-            let pacing = self.0.pacing.lock().await;
-            let wait = pacing.gap().max(pacing.backlog());
-            drop(pacing);
+            let wait = self.0.pacing.lock().await.take_turn();
             if wait.is_zero() {
                 return;
             }
@@ -120,9 +125,14 @@ impl GitHub {
         }
         // Noted before as well as after, as the caller may give up while the write is under way.
         pacing.note_write();
-        let reply = self.exchange(url, call, token).await;
+        let mut exchange = std::pin::pin!(self.exchange(url, call, token));
+        let in_turn = timeout(LONGEST_TURN, &mut exchange).await;
         pacing.note_write();
-        reply
+        drop(pacing);
+        match in_turn {
+            Ok(reply) => reply,
+            Err(_) => exchange.await,
+        }
     }
 
     /// Reads `url`, or wherever in the API it has moved to.

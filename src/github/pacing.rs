@@ -12,18 +12,33 @@ pub(super) struct Pacing {
     /// Zero turns all pacing off, for a server without limits.
     interval: Duration,
     last_write: Option<Instant>,
+    last_turn: Option<Instant>,
     /// Newest first.
     creations: VecDeque<Instant>,
 }
 
 impl Pacing {
     pub fn new(interval: Duration) -> Self {
-        Self { interval, last_write: None, creations: VecDeque::new() }
+        Self { interval, last_write: None, last_turn: None, creations: VecDeque::new() }
     }
 
     /// What is left of the interval since the last write.
     pub fn gap(&self) -> Duration {
-        self.last_write.map_or(Duration::ZERO, |at| self.interval.saturating_sub(at.elapsed()))
+        self.rest_of_interval(self.last_write)
+    }
+
+    /// How long to wait before asking again, or zero for a turn. Turns are as far apart as writes,
+    /// so that those who check a precondition first do not all come back at once.
+    pub fn take_turn(&mut self) -> Duration {
+        let wait = self.rest_of_interval(self.last_write.max(self.last_turn)).max(self.backlog());
+        if wait.is_zero() {
+            self.last_turn = Some(Instant::now());
+        }
+        wait
+    }
+
+    fn rest_of_interval(&self, since: Option<Instant>) -> Duration {
+        since.map_or(Duration::ZERO, |at| self.interval.saturating_sub(at.elapsed()))
     }
 
     /// How long until every window has room again.

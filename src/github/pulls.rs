@@ -66,10 +66,6 @@ impl RepoApi {
         Ok(reply.json::<wire::Pull>()?.into_fact(&self.name()))
     }
 
-    pub async fn edit_pull_body(&self, number: Number, body: &str) -> Result<()> {
-        self.update_pull(number, json!({"body": body})).await
-    }
-
     pub async fn close_pull(&self, number: Number) -> Result<()> {
         self.update_pull(number, json!({"state": "closed"})).await
     }

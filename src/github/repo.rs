@@ -13,10 +13,13 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use std::fmt::Display;
 use std::sync::{Arc, Mutex};
+use tokio::sync::Semaphore;
 
 pub(super) const PAGE_SIZE: usize = 100;
 /// Far more than GitHub lets an item have of anything.
 const MAX_PAGES: usize = 300;
+/// One repository's share, so that its stalled reads leave room for the others'.
+const CONCURRENT_READS: usize = 8;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 const RESERVED_BUT_SLASH: &AsciiSet = &RESERVED.remove(b'/');
@@ -38,6 +41,7 @@ pub struct RepoApi {
 
 pub(super) struct RepoState {
     place: Mutex<Place>,
+    reads: Semaphore,
     pub installation: tokio::sync::Mutex<Option<Installation>>,
 }
 
@@ -53,7 +57,11 @@ impl RepoState {
     pub fn new(github: &GitHub, name: &RepoName) -> Arc<Self> {
         let place =
             Place { base: github.url(&format!("/repos/{name}")), name: name.clone(), id: None };
-        Arc::new(Self { place: Mutex::new(place), installation: None.into() })
+        Arc::new(Self {
+            place: Mutex::new(place),
+            reads: Semaphore::new(CONCURRENT_READS),
+            installation: None.into(),
+        })
     }
 }
 
@@ -107,12 +115,16 @@ impl RepoApi {
     }
 
     /// The name as GitHub last gave it.
-    pub(super) fn name(&self) -> RepoName {
+    pub fn name(&self) -> RepoName {
         lock(&self.state.place).name.clone()
     }
 
     /// Sends `call`. A 302 is the caller's to follow, since it leads out of the API.
     pub(super) async fn send(&self, target: Target<'_>, call: &Call) -> Result<Reply> {
+        let _permit = match call.method {
+            Method::GET => self.state.reads.acquire().await.ok(),
+            _ => None,
+        };
         match self.send_once(target, call).await {
             // An App's token can be withdrawn early, or outlive a sleep. A 401 did nothing, so
             // the call goes out with a new token.

@@ -105,9 +105,13 @@ impl Store {
         })
     }
 
-    /// For what the daemon has to say when the planner cannot run.
+    /// For what the daemon has to say when the planner cannot run. A new daemon takes the item up.
     pub fn set_status(&self, item: ItemId, status: &Status, at: Timestamp) -> Result<()> {
-        self.transact(|db| save_status(db, item, status, at))
+        self.transact(|db| {
+            let sql = "UPDATE items SET busy = 1 WHERE repo = ? AND number = ?";
+            db.run(sql, params![item.repo, item.number])?;
+            save_status(db, item, status, at)
+        })
     }
 
     pub fn dirtiness(&self, item: ItemId) -> Result<u64> {

@@ -12,7 +12,7 @@ impl Store {
         self.db().run(
             "INSERT INTO runs (repo, number, key, role, agent, state, day, started_at)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
-             ON CONFLICT DO UPDATE SET agent = ?5, state = ?6, ended_at = NULL, stopped_by = NULL",
+             ON CONFLICT DO UPDATE SET agent = ?5, state = ?6, day = ?7, ended_at = NULL, stopped_by = NULL",
             params![
                 item.repo,
                 item.number,

@@ -1,21 +1,21 @@
 //! The driver's loop: refresh, plan, apply one write, and wait when there is none.
 
-use super::super::repo::Repo;
-use super::super::{Change, Daemon, retry_time};
 use super::{Driver, Poke, Refresh};
+use crate::daemon::repo::Repo;
+use crate::daemon::{Change, Daemon, retry_time};
 use crate::domain::{Action, Record, State, Status, Timestamp};
 use crate::store::{ItemId, Standby};
-use crate::workflow::{Effect, Glance, Merging, Plan};
+use crate::workflow::{Effect, Glance};
 use futures::FutureExt;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::mpsc;
 use tracing::Instrument;
 
-/// No write rests on an observation older than this.
+/// An observation that is older than this is made anew before a write.
 const STALE_AFTER: Duration = Duration::from_secs(20);
-/// A person is told "accepted" after this long, even if the writes are still going out.
-const ANSWER_WITHIN: Duration = Duration::from_secs(30);
+/// No look takes this long, unless the computer slept in the middle of it.
+const SLEPT_AFTER: Duration = Duration::from_mins(5);
 /// A hiccup does not show in the dashboard.
 const FAILURES_TO_SHOW: u32 = 4;
 /// How many of its own short waits in a row keep `--once` going.
@@ -55,6 +55,7 @@ impl Driver {
         let mut failures = 0;
         while let Err(error) = driver.load() {
             failures += 1;
+            driver.read_inbox();
             driver.refuse_requests(&format!("{error:#}"));
             driver.set_idle(true, Some(format!("{error:#}")));
             driver.daemon.sleep_until(retry_time(&error, failures, driver.daemon.now())).await;
@@ -77,6 +78,7 @@ impl Driver {
                 Ok(Some(wait)) => (wait, None),
                 Err(error) => (self.fail(&error), Some(format!("{}: {error:#}", self.name()))),
             };
+            self.cleared = None;
             let horizon = self.daemon.now() + self.repo.policy().settle + Duration::from_secs(11);
             let is_short =
                 wait.until.is_some_and(|at| at <= horizon) && short_waits < MAX_SHORT_WAITS;
@@ -84,19 +86,15 @@ impl Driver {
                 self.runs.values().any(|run| run.has_started() || !self.daemon.slots.is_paused());
             self.set_idle(!is_short && !is_running, failure);
 
-            let until = wait.until.into_iter().chain(self.last_look.again_at).min();
+            let until = [wait.until, self.last_look.again_at, self.next_answer_due()]
+                .into_iter()
+                .flatten()
+                .min();
             let has_future = until.is_some() || wait.glance.is_some() || !self.runs.is_empty();
             if !has_future && self.pretended.is_empty() && self.retire() {
                 return;
             }
-            let daemon = self.daemon.clone();
-            let timer = async {
-                match until {
-                    Some(at) => daemon.sleep_until(at).await,
-                    None => std::future::pending().await,
-                }
-            };
-            let glancing = self.glancing(wait.glance);
+            let (timer, glancing) = (self.timer(until), self.glancing(wait.glance));
             tokio::select! {
                 Some(poke) = self.inbox.recv() => {
                     short_waits = 0;
@@ -112,7 +110,17 @@ impl Driver {
         }
     }
 
-    pub(super) fn read_inbox(&mut self) {
+    fn timer(&self, until: Option<Timestamp>) -> impl Future<Output = ()> + use<> {
+        let daemon = self.daemon.clone();
+        async move {
+            match until {
+                Some(at) => daemon.sleep_until(at).await,
+                None => std::future::pending().await,
+            }
+        }
+    }
+
+    fn read_inbox(&mut self) {
         while let Ok(poke) = self.inbox.try_recv() {
             self.take(poke);
         }
@@ -158,6 +166,10 @@ impl Driver {
             );
             return Ok(Some(Wait::default()));
         };
+        // The look may have shown that the repository is archived.
+        if self.repo.standstill().is_some() {
+            return Ok(None);
+        }
         if let Some(post) = self.observed.as_ref().and_then(|observed| observed.foreign_post()) {
             self.repo
                 .stand_by(&self.daemon, Standby { at: post.created_at, url: post.url.clone() })?;
@@ -179,19 +191,25 @@ impl Driver {
 
     /// Waits for the write's turn, and sends it if the observation is fresh enough for it by then.
     async fn apply(&mut self, effect: &Effect, mut refreshed: Refresh) -> anyhow::Result<()> {
+        if self.daemon.age_of(self.last_look.checked_at) > SLEPT_AFTER {
+            (self.refresh, self.cleared) = (Refresh::Look, None);
+            return Ok(());
+        }
         if self.cleared.take().as_ref() != Some(&effect.key) {
             let github = self.daemon.github.clone();
             if github.write_turn().now_or_never().is_none() {
                 refreshed = Refresh::Nothing;
+                let answer_is_due = self.timer(self.next_answer_due());
                 tokio::select! {
                     () = github.write_turn() => {}
+                    () = answer_is_due => return Ok(()),
                     Some(poke) = self.inbox.recv() => {
                         self.take(poke);
                         return Ok(());
                     }
                 }
             }
-            let is_stale = self.last_look.checked_at + STALE_AFTER < self.daemon.now();
+            let is_stale = self.daemon.age_of(self.last_look.checked_at) > STALE_AFTER;
             let needed = match &effect.write {
                 write if write.needs_fresh_look() || is_stale => Refresh::Look,
                 write if write.vouches_for_head() => Refresh::Peek,
@@ -210,56 +228,31 @@ impl Driver {
         let now = self.daemon.now();
         self.failures += 1;
         self.refresh = Refresh::Look;
-        self.cleared = None;
         self.last_look.again_at = None;
         tracing::warn!("{error:#}");
-        self.refuse_requests(&format!("Nothing was done: {error:#}. Try again shortly."));
-        for (action, responder, _) in self.accepted.drain(..) {
-            let answer =
-                format!("Accepted, but not yet on GitHub: {error:#}. fullsend keeps trying.");
-            responder
-                .send(if matches!(action, Action::Merge { .. }) { Err(answer) } else { Ok(answer) })
-                .ok();
-        }
+        self.answer_failure(error);
         if self.failures >= FAILURES_TO_SHOW && self.runs.is_empty() {
-            let reason = format!("Waiting to try again: {error:#}.");
-            let known = self.stored.take().map(|(status, ..)| status).unwrap_or_default();
-            let status = Status {
-                state: State::Blocked,
-                reason,
-                needs_person: false,
-                can_allow: false,
-                ..known
-            };
-            self.daemon.store.set_status(self.id, &status, now).ok();
-            self.daemon.announce(Change::Item(self.id));
+            self.show_failure(error);
         }
         Wait { until: Some(retry_time(error, self.failures, now)), glance: None }
     }
 
-    fn refuse_requests(&mut self, why: &str) {
-        self.read_inbox();
-        for (_, responder) in self.requests.drain(..) {
-            responder.send(Err(why.into())).ok();
+    fn show_failure(&mut self, error: &anyhow::Error) {
+        let (known, view, _) = self.stored.clone().unwrap_or_default();
+        // The repository shows its own problem, and what waits for a person still does.
+        if known.needs_person && self.repo.status().problem.is_some() {
+            return;
         }
-    }
-
-    fn answer_accepted(&mut self, plan: &Plan, all_written: bool) {
-        let (now, name) = (self.daemon.now(), self.name());
-        let is_due = |(action, _, since): &mut (Action, _, Timestamp)| {
-            let awaits_merge =
-                matches!(action, Action::Merge { .. }) && plan.merging == Some(Merging::Ordered);
-            (all_written && !awaits_merge) || *since + ANSWER_WITHIN < now
+        let status = Status {
+            state: State::Blocked,
+            reason: format!("Waiting to try again: {error:#}."),
+            needs_person: false,
+            can_allow: false,
+            ..known
         };
-        for (action, responder, _) in self.accepted.extract_if(.., is_due) {
-            let Status { state, reason, .. } = &plan.status;
-            let merged = *state == State::Merged || plan.merging == Some(Merging::WithGitHub);
-            let answer = match action {
-                Action::Merge { .. } if !merged => Err(format!("{name} is not merged. {reason}")),
-                _ if *state == State::Merged => Ok(format!("{name} is merged.")),
-                _ => Ok(format!("{name} is {state}. {reason}")),
-            };
-            responder.send(answer).ok();
+        if self.daemon.store.set_status(self.id, &status, self.daemon.now()).is_ok() {
+            self.stored = Some((status, view, true));
+            self.daemon.announce(Change::Item(self.id));
         }
     }
 }

@@ -1,8 +1,8 @@
 //! The drivers of one repository. An item has one only while it has something to do.
 
-use super::super::repo::Repo;
-use super::super::{Daemon, lock};
 use super::{Driver, Poke};
+use crate::daemon::repo::Repo;
+use crate::daemon::{Daemon, lock};
 use crate::domain::Number;
 use crate::store::ItemId;
 use std::collections::HashMap;

@@ -1,19 +1,25 @@
 //! Sending one write. Its receipt is on disk first, so a crash can never hide that it may have landed.
 
-use super::super::repo::Repo;
 use super::{Driver, Refresh};
+use crate::daemon::lock;
+use crate::daemon::repo::Repo;
 use crate::domain::{Comment, Landing, Receipt, Sha, Trouble, TroubleKind};
 use crate::git::Pushed;
 use crate::github::Error;
 use crate::guard;
 use crate::workflow::{Applied, Effect, Write};
 use std::io::Write as _;
+use std::time::Duration;
+
+/// A write may leave this long after its receipt, so that is the time that a crash leaves on it.
+const WAIT_IN_LINE: Duration = Duration::from_secs(10);
 
 impl Driver {
     pub(super) async fn execute(&mut self, effect: &Effect) -> anyhow::Result<()> {
         let Effect { key, write } = effect;
         let store = self.daemon.store.clone();
-        self.note_receipt(key, Landing::Unknown)?;
+        let earlier = self.observed.as_ref().and_then(|seen| seen.journal.get(key)).cloned();
+        self.note_receipt(key, Landing::Unknown, WAIT_IN_LINE)?;
         let sent = if self.daemon.dry_run {
             Ok(self.pretend(write))
         } else {
@@ -23,13 +29,14 @@ impl Driver {
             Ok(applied) => applied,
             Err(error) => match (error.downcast_ref::<Error>(), error.downcast_ref::<Trouble>()) {
                 (Some(Error::Unauthorized | Error::RateLimited { .. }), _) => {
-                    store.save_receipt(self.id, key, None)?;
+                    // This try did nothing, which says nothing of an earlier one.
+                    store.save_receipt(self.id, key, earlier.as_ref())?;
                     return Err(error);
                 }
                 (Some(Error::Unavailable(_)), _)
                 | (_, Some(Trouble { kind: TroubleKind::Outage, .. })) => {
                     // The clock for "may still land" runs from here: the write may have waited in line.
-                    self.note_receipt(key, Landing::Unknown)?;
+                    self.note_receipt(key, Landing::Unknown, Duration::ZERO)?;
                     return Err(error.context(format!("cannot {write}")));
                 }
                 (Some(Error::Rejected { message, .. }), _) => Applied::Refused(message.clone()),
@@ -37,11 +44,15 @@ impl Driver {
             },
         };
         match &applied {
-            Applied::Refused(why) => tracing::warn!(key, "could not {write}: {why}"),
+            Applied::Refused(why) => {
+                tracing::warn!(key, "could not {write}: {why}");
+                // It may have been archived, or the account's rights changed.
+                lock(&self.repo.state).verified_at = None;
+            }
             _ => tracing::info!(key, "{write}"),
         }
         self.failures = 0;
-        self.note_receipt(key, applied.landing())?;
+        self.note_receipt(key, applied.landing(), Duration::ZERO)?;
         if !self.observed.as_mut().is_some_and(|observed| observed.absorb(write, &applied)) {
             self.refresh = Refresh::Look;
         }
@@ -51,8 +62,8 @@ impl Driver {
         Ok(())
     }
 
-    fn note_receipt(&mut self, key: &str, landing: Landing) -> anyhow::Result<()> {
-        let receipt = Receipt { at: self.daemon.now(), landing };
+    fn note_receipt(&mut self, key: &str, landing: Landing, ahead: Duration) -> anyhow::Result<()> {
+        let receipt = Receipt { at: self.daemon.now() + ahead, landing };
         self.daemon.store.save_receipt(self.id, key, Some(&receipt))?;
         if let Some(observed) = &mut self.observed {
             observed.journal.insert(key.into(), receipt);

@@ -1,9 +1,12 @@
 //! One item's driver: the only task that plans for it, writes for it and starts its runs.
 
+mod answers;
 mod drive;
 mod drivers;
 mod execute;
+mod glance;
 mod observe;
+mod owners;
 mod planning;
 mod runs;
 

@@ -1,11 +1,12 @@
 //! Reading what GitHub says of one item.
 
-use super::super::{Change, lock};
+use super::owners::read_ownership;
 use super::{Driver, Refresh};
+use crate::daemon::Change;
 use crate::domain::{Issue, Pull, Rights, Sha, Stage, Timestamp};
 use crate::github::{self, RepoApi};
-use crate::guard::{CodeOwners, Marker};
-use crate::workflow::{self, Checks, Glance, Needs, Observed, Ownership};
+use crate::guard::Marker;
+use crate::workflow::{self, Checks, Needs, Observed};
 use anyhow::Context;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -13,8 +14,6 @@ use std::time::Duration;
 /// GitHub's times have no fractions, so a second change within one leaves no mark in the list.
 const SAME_SECOND: Duration = Duration::from_secs(2);
 const RETRY_FACTS: Duration = Duration::from_secs(15);
-/// How much rarer than the poll a glance at a waiting pull request is.
-const SLOW_GLANCE: u32 = 10;
 
 #[derive(Default)]
 pub struct LastLook {
@@ -38,12 +37,13 @@ impl LastLook {
 impl Driver {
     /// Returns how much it read, or `None` if the item no longer exists.
     pub(super) async fn observe(&mut self) -> anyhow::Result<Option<Refresh>> {
+        let at = self.daemon.now();
         let mut refresh = if self.observed.is_some() { self.refresh } else { Refresh::Look };
         if refresh == Refresh::Peek && !self.still_holds().await {
             refresh = Refresh::Look;
         }
         if refresh == Refresh::Look {
-            let (at, dirtiness) = (self.daemon.now(), self.daemon.store.dirtiness(self.id)?);
+            let dirtiness = self.daemon.store.dirtiness(self.id)?;
             let Some(issue) = self.read_issue().await? else { return Ok(None) };
             let observed = self.look(issue, at).await?;
             let changed_at = observed
@@ -62,20 +62,18 @@ impl Driver {
         self.refresh = Refresh::Nothing;
         self.read_dearer_facts().await;
         if refresh > Refresh::Nothing {
-            self.last_look.checked_at = self.daemon.now();
+            self.last_look.checked_at = at;
         }
         Ok(Some(refresh))
     }
 
     async fn read_issue(&mut self) -> anyhow::Result<Option<Issue>> {
-        if !lock(&self.repo.state).verified {
-            self.repo.refresh(&self.daemon).await?;
-        }
         match self.repo.api.issue(self.id.number).await {
             Err(github::Error::Gone) => {}
             // It is the issue that is missing only if the repository is still there.
             Err(github::Error::NotFound) => self.repo.refresh(&self.daemon).await?,
-            issue => return Ok(Some(issue?)),
+            Err(error) => return Err(error.into()),
+            Ok(issue) => return self.repo.refresh_if_old(&self.daemon).await.map(|()| Some(issue)),
         }
         let number = self.id.number;
         self.daemon.store.drop_issue(self.id.repo, number)?;
@@ -88,6 +86,10 @@ impl Driver {
 
     async fn still_holds(&self) -> bool {
         let Some(observed) = &self.observed else { return false };
+        // After a gap in the polls, a command may be waiting that no poke has told of.
+        if self.repo.looking_since(self.daemon.now()) > observed.at {
+            return false;
+        }
         let api = &self.repo.api;
         let set = |labels: &[String]| labels.iter().cloned().collect::<BTreeSet<_>>();
         let of_issue = |issue: &Issue| {
@@ -247,35 +249,6 @@ impl Driver {
         }
         Ok(())
     }
-
-    /// Ends when the pull request or its checks differ from the observation.
-    pub(super) fn glancing(&self, glance: Option<Glance>) -> impl Future<Output = ()> + use<> {
-        let (daemon, repo) = (self.daemon.clone(), self.repo.clone());
-        let known = self.observed.as_ref().and_then(|observed| {
-            Some((
-                glance?,
-                observed.pull.clone()?,
-                observed.checks.as_ref().map(|checks| checks.head.clone()),
-            ))
-        });
-        async move {
-            let Some((glance, pull, checks)) = known else { return std::future::pending().await };
-            loop {
-                let slowness = if glance == Glance::Checks { 1 } else { SLOW_GLANCE };
-                tokio::time::sleep(repo.poll_interval(&daemon) * slowness).await;
-                let requests = if checks.is_some() { 3 } else { 1 };
-                daemon.polls.admit(requests, daemon.config().github.requests_per_minute).await;
-                if repo.api.pull(pull.number).await.is_ok_and(|now| now != pull) {
-                    return;
-                }
-                if let Some(checks) = &checks
-                    && repo.api.checks(&pull.head).await.is_ok_and(|now| now != *checks)
-                {
-                    return;
-                }
-            }
-        }
-    }
 }
 
 async fn read_checks(api: &RepoApi, pull: &Pull) -> github::Result<(Checks, Sha)> {
@@ -287,56 +260,4 @@ async fn read_checks(api: &RepoApi, pull: &Pull) -> github::Result<(Checks, Sha)
         checks.has_workflows = api.has_workflows(&pull.base_branch).await?;
     }
     Ok((checks, branch.head))
-}
-
-/// CODEOWNERS is the base branch's, so that a pull request cannot name its own owners.
-async fn read_ownership(
-    repo: &super::super::repo::Repo,
-    pull: &Pull,
-    base: &Sha,
-    people: &[String],
-) -> anyhow::Result<Vec<Ownership>> {
-    let mirror = repo.mirror().await?;
-    repo.fetch_missing(base, &pull.base_branch, &pull.head, pull.number).await?;
-    let mut file = None;
-    for location in CodeOwners::LOCATIONS {
-        if file.is_none() {
-            file = mirror.read_file(base, location).await?;
-        }
-    }
-    let Some(file) = file else { return Ok(Vec::new()) };
-    let rules = CodeOwners::parse(&String::from_utf8_lossy(&file));
-    let fork_point = mirror
-        .merge_base(base, &pull.head)
-        .await?
-        .context("the head shares no history with its base")?;
-    let mut members: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    let mut ownership = Vec::new();
-    for path in mirror.changed_paths(&fork_point, &pull.head).await? {
-        let named = rules.owners(&path);
-        for owner in named {
-            if !members.contains_key(owner.as_str()) {
-                members.insert(owner, who_is(&repo.api, owner, people).await?);
-            }
-        }
-        if !named.is_empty() {
-            let owners = named.iter().flat_map(|owner| members[owner.as_str()].clone()).collect();
-            ownership.push(Ownership { path, owners });
-        }
-    }
-    Ok(ownership)
-}
-
-/// Those of `people` whom `@login` or `@org/team` stands for.
-async fn who_is(api: &RepoApi, owner: &str, people: &[String]) -> github::Result<Vec<String>> {
-    let Some(name) = owner.strip_prefix('@') else { return Ok(Vec::new()) };
-    let mut found = Vec::new();
-    for login in people {
-        let is_meant = match name.split_once('/') {
-            Some((org, team)) => api.is_team_member(org, team, login).await?,
-            None => name.eq_ignore_ascii_case(login),
-        };
-        found.extend(is_meant.then(|| login.clone()));
-    }
-    Ok(found)
 }

@@ -1,9 +1,9 @@
 //! Asking the planner, and storing its answer in one transaction.
 
-use super::super::listing::first_record;
-use super::super::{Change, lock};
 use super::Driver;
-use crate::domain::{Answer, Request, Rights, Stage, State, Status, Via};
+use crate::daemon::listing::first_record;
+use crate::daemon::{Change, lock};
+use crate::domain::{Request, Stage, State, Status, Via};
 use crate::store::{Commit, View};
 use crate::workflow::{self, Input, Plan};
 use anyhow::Context;
@@ -147,30 +147,6 @@ impl Driver {
                 &format!("{}: {}", self.name(), status.state),
                 &format!("{title}: {}", status.reason),
             );
-        }
-    }
-
-    fn answer_requests(&mut self, plan: &Plan) {
-        for entry in &plan.audit {
-            let Request { action, by, .. } = &entry.request;
-            tracing::info!(action = action.name(), by, answer = ?entry.answer, "request");
-        }
-        let local = plan.audit.iter().filter(|entry| entry.request.via == Via::Local);
-        for ((action, responder), entry) in self.requests.drain(..).zip(local) {
-            match &entry.answer {
-                Answer::Accepted => self.accepted.push((action, responder, self.daemon.now())),
-                Answer::Refused(why) => drop(responder.send(Err(why.clone()))),
-                Answer::Denied => {
-                    let Request { by, rights, .. } = &entry.request;
-                    let needed = if *rights == Rights::Read { "triage or write" } else { "write" };
-                    responder
-                        .send(Err(format!(
-                            "That takes {needed} access to {}, which {by} lacks.",
-                            self.repo.name
-                        )))
-                        .ok();
-                }
-            }
         }
     }
 }

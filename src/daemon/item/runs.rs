@@ -1,10 +1,10 @@
 //! Starting the runs that a plan wants, and cancelling the rest.
 
-use super::super::ledger::RunMeter;
-use super::super::repo::Repo;
-use super::super::{Change, Daemon, backoff, indexer};
 use super::{Driver, Poke};
 use crate::config::Policy;
+use crate::daemon::ledger::RunMeter;
+use crate::daemon::repo::Repo;
+use crate::daemon::{Change, Daemon, backoff, indexer};
 use crate::domain::{Materials, Role, RunError, RunOrder, RunOutcome, Task, Trouble, TroubleKind};
 use crate::runner::Job;
 use crate::store::ItemId;
@@ -101,6 +101,7 @@ impl Work {
             Err(error) => tracing::warn!("run ended: {error}"),
         }
         self.persist(|| {
+            daemon.ledger.count_finished_calls()?;
             daemon.store.end_run(self.item, &self.order.key, Some(&outcome), daemon.now())
         })
         .await;

@@ -1,10 +1,10 @@
 //! The calls that have one answer.
 
-use super::super::item::Poke;
-use super::super::repo::Repo;
-use super::super::{Change, Daemon, indexer, listing};
 use super::detail;
 use crate::agent::read_transcript;
+use crate::daemon::item::Poke;
+use crate::daemon::repo::Repo;
+use crate::daemon::{Change, Daemon, indexer, listing};
 use crate::domain::{Action, ItemRef};
 use crate::github;
 use crate::protocol::{Call, Reply};

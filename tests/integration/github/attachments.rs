@@ -45,15 +45,22 @@ async fn no_other_server_is_contacted() {
 
     let own = site.repo.attach("log.txt", "text/plain", b"own");
     site.fail_at("/log.txt", answer(302, &[("location", &foreign)], ""));
-    assert_eq!(site.api.attachments(1, &own).await, Ok(Vec::new()));
+    let found = site.api.attachments(1, &own).await.unwrap();
+    assert_eq!(
+        (found.len(), &found[0].bytes[..]),
+        (1, &b"log.txt: it could not be downloaded\n"[..])
+    );
     assert_eq!(other.requests(), []);
 }
 
 #[tokio::test]
-async fn too_large_and_too_many_are_left_out() {
+async fn too_large_and_too_many_are_left_out_and_named() {
     let site = Site::start().await;
     let mut links = vec![site.repo.attach("huge.bin", "application/zip", &vec![0; (10 << 20) + 1])];
     links.extend((0..12).map(|n| site.repo.attach(&format!("{n}.txt"), "text/plain", b"small")));
     let found = site.api.attachments(site.issue(), &links.join("\n")).await.unwrap();
-    assert_eq!((found.len(), found[0].name.as_str()), (9, "0.txt"));
+    assert_eq!((found.len(), found[0].name.as_str()), (10, "0.txt"));
+    let note = String::from_utf8_lossy(&found[9].bytes);
+    assert!(note.starts_with("huge.bin: too large (the limit is 10 MiB each"), "{note}");
+    assert!(note.ends_with("\n11.txt: only the first 10 are fetched\n"), "{note}");
 }

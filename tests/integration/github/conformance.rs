@@ -50,7 +50,6 @@ async fn use_pulls(site: &Site) -> Result<()> {
     let head = repo.push("maintainer", branch, &[(".github/workflows/ci.yml", "on: push")]);
     let number = api.open_pull("Fix", "Closes #1", branch, "main").await?.number;
     api.open_pull("Fix", "", branch, "main").await.unwrap_err();
-    api.edit_pull_body(number, "Fixes #1").await?;
     api.add_label(number, "ready-for-review").await?;
     repo.review("writer", number, PullReviewState::Approved, "Good");
     repo.inline_comment("writer", number, "README.md", 1, "Here");

@@ -69,13 +69,12 @@ async fn a_branch_has_one_open_pull_request_and_keeps_its_closed_ones() {
     let again = site.api.open_pull("Fix", "", branch, "main").await;
     assert!(matches!(again, Err(Error::Rejected { status: 422, .. })));
 
-    site.api.edit_pull_body(first.number, "New").await.unwrap();
     site.api.close_pull(first.number).await.unwrap();
     let second = site.api.open_pull("Fix", "", branch, "main").await.unwrap().number;
     let found = site.api.pulls_from_branch(branch).await.unwrap();
     let found: Vec<_> =
         found.iter().map(|pull| (pull.number, pull.open, pull.body.as_str())).collect();
-    assert_eq!(found, [(second, true, ""), (first.number, false, "New")]);
+    assert_eq!(found, [(second, true, ""), (first.number, false, "Old")]);
     let open = site.api.open_pulls().await.unwrap();
     assert_eq!(Vec::from_iter(open.iter().map(|pull| pull.number)), [second, other]);
 }
