@@ -20,6 +20,8 @@ mod guard;
 
 mod planner;
 
+mod reliability;
+
 mod runner;
 
 mod sandbox;

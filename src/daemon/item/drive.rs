@@ -47,6 +47,7 @@ impl Driver {
             cleared: None,
             pretended: Vec::new(),
             failures: 0,
+            failed_facts: 0,
             daemon,
             repo,
             id,

@@ -68,4 +68,6 @@ struct Driver {
     /// A dry run's writes, which are laid over every observation.
     pretended: Vec<(Write, Applied)>,
     failures: u32,
+    /// How often in a row the checks or the owners could not be read.
+    failed_facts: u32,
 }

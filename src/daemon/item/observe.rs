@@ -2,7 +2,7 @@
 
 use super::owners::read_ownership;
 use super::{Driver, Refresh};
-use crate::daemon::Change;
+use crate::daemon::{Change, retry_time};
 use crate::domain::{Issue, Pull, Rights, Sha, Stage, Timestamp};
 use crate::github::{self, RepoApi};
 use crate::guard::Marker;
@@ -13,7 +13,6 @@ use std::time::Duration;
 
 /// GitHub's times have no fractions, so a second change within one leaves no mark in the list.
 const SAME_SECOND: Duration = Duration::from_secs(2);
-const RETRY_FACTS: Duration = Duration::from_secs(15);
 
 #[derive(Default)]
 pub struct LastLook {
@@ -221,10 +220,15 @@ impl Driver {
 
     /// What cannot be read stays unknown, and the plan goes ahead without it.
     async fn read_dearer_facts(&mut self) {
+        let lacked_facts = self.lacks_facts();
         if let Err(error) = self.try_dearer_facts().await {
             tracing::warn!("{error:#}");
             (self.last_look.tried_checks, self.last_look.tried_ownership) = (true, true);
-            self.last_look.again_at.get_or_insert(self.daemon.now() + RETRY_FACTS);
+            self.failed_facts += 1;
+            let again_at = retry_time(&error, self.failed_facts, self.daemon.now());
+            self.last_look.again_at.get_or_insert(again_at);
+        } else if lacked_facts {
+            self.failed_facts = 0;
         }
     }
 

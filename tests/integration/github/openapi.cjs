@@ -1,5 +1,5 @@
 // @ts-check
-// Usage: node openapi.cjs EXCHANGES.json
+// Usage: node openapi.cjs EXCHANGES.json...
 // Prints, as JSON, where the exchanges depart from GitHub's OpenAPI description.
 
 const { readFileSync } = require("node:fs");
@@ -128,7 +128,9 @@ function responseProblems({ status, response, injected }, operation) {
 
 const operations = new Set();
 const problems = new Set();
-for (const exchange of /** @type {Exchange[]} */ (JSON.parse(readFileSync(process.argv[2], "utf8")))) {
+/** @type {Exchange[]} */
+const exchanges = process.argv.slice(2).flatMap((file) => JSON.parse(readFileSync(file, "utf8")));
+for (const exchange of exchanges) {
   // GitHub's links and redirects name a repository by id, which the description leaves out.
   const path = exchange.path.replace(/^\/repositories\/\d+/, "/repos/owner/repo");
   const route = routes.find(({ method, pattern }) => method === exchange.method && pattern.test(path));

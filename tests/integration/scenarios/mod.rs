@@ -1,9 +1,9 @@
 //! The whole product, in a user's words: the real binary, git, store and sandbox.
 
-mod checks;
+pub mod checks;
 mod coding;
 mod commands;
-mod main_job;
+pub mod main_job;
 mod merging;
 mod money;
 mod operating;

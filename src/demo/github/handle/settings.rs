@@ -85,6 +85,10 @@ impl PracticeRepo {
         self.set(|repo| repo.archived = true);
     }
 
+    pub fn unarchive(&self) {
+        self.set(|repo| repo.archived = false);
+    }
+
     pub fn delete_repo(&self) {
         self.github
             .act(|world| world.repos.remove(&self.id).map(drop).ok_or_else(Refusal::not_found));

@@ -1,6 +1,7 @@
 //! The real binary against the practice GitHub and the scripted model, in a home of its own.
 
 mod cast;
+mod exchanges;
 mod reading;
 
 pub use cast::{Cast, FIXED, TITLE, finding, verdict};
@@ -66,6 +67,7 @@ impl World {
         let github =
             runtime.block_on(PracticeGitHub::start(&folder.path().join("github"))).unwrap();
         github.set_hourly_limit(1_000_000);
+        exchanges::record(&github);
         let repo = github.create_repo("practice/greeter", files);
         repo.set_role(WRITER, Rights::Write);
         repo.set_role(TRIAGER, Rights::Triage);
@@ -98,6 +100,10 @@ impl World {
 
     pub fn state_dir(&self) -> PathBuf {
         self.home().join(".local/state/fullsend")
+    }
+
+    pub fn store_file(&self) -> PathBuf {
+        self.state_dir().join("fullsend.db")
     }
 
     pub fn socket(&self) -> PathBuf {
@@ -208,6 +214,11 @@ name = "practice/greeter"
     /// Sends the signal, and gives the daemon's exit status.
     pub fn signal(&mut self, signal: Signal) -> Option<i32> {
         kill_process(self.pid(), signal).unwrap();
+        self.exit_code()
+    }
+
+    /// Waits for the daemon to end.
+    pub fn exit_code(&mut self) -> Option<i32> {
         self.daemon.take().unwrap().wait().unwrap().code()
     }
 
@@ -245,5 +256,6 @@ impl Drop for World {
         if self.daemon.is_some() {
             self.signal(Signal::KILL);
         }
+        exchanges::save(&self.github);
     }
 }
