@@ -7,6 +7,7 @@ use crate::domain::{Action, Record, State, Status, Timestamp};
 use crate::store::{ItemId, Standby};
 use crate::workflow::{Effect, Glance};
 use futures::FutureExt;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::mpsc;
@@ -20,6 +21,7 @@ const SLEPT_AFTER: Duration = Duration::from_mins(5);
 const FAILURES_TO_SHOW: u32 = 4;
 /// How many of its own short waits in a row keep `--once` going.
 const MAX_SHORT_WAITS: u32 = 8;
+const BUG: &str = "fullsend met a bug of its own (please report it, with the log)";
 
 #[derive(Default)]
 struct Wait {
@@ -74,7 +76,8 @@ impl Driver {
         let mut short_waits = 0;
         loop {
             self.read_inbox();
-            let (wait, failure) = match self.step().await {
+            let stepped = AssertUnwindSafe(self.step()).catch_unwind().await;
+            let (wait, failure) = match stepped.unwrap_or_else(|_| Err(anyhow::anyhow!(BUG))) {
                 Ok(None) => continue,
                 Ok(Some(wait)) => (wait, None),
                 Err(error) => (self.fail(&error), Some(format!("{}: {error:#}", self.name()))),

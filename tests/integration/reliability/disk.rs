@@ -4,6 +4,7 @@ use super::{DAY, ONLY_TRIAGE};
 use crate::scenarios::world::World;
 use fullsend::demo::github::MAINTAINER;
 use fullsend::demo::model::Job;
+use fullsend::domain::Notice;
 use rusqlite::Connection;
 use rustix::process::{Resource, Rlimit, Signal, prlimit};
 use serde_json::json;
@@ -133,4 +134,17 @@ fn what_a_killed_dry_run_left_is_cleared() {
     assert!(scratch.exists());
     world.start();
     assert!(!scratch.exists());
+}
+
+#[test]
+fn a_record_that_makes_no_sense_blocks_its_own_item_alone() {
+    let mut world = World::watching(ONLY_TRIAGE);
+    let issue = world.triages_once();
+    world.stop();
+    let no_such_round = json!([Notice::Round { round: 9 }]).to_string();
+    let sql = "UPDATE items SET busy = 1, record = json_set(record, '$.outbox', json(?))";
+    Connection::open(world.store_file()).unwrap().execute(sql, [no_such_round]).unwrap();
+    world.start();
+    world.triages_once();
+    assert!(world.reach(issue, "blocked").contains("please report it"));
 }

@@ -5,6 +5,7 @@ use crate::scenarios::world::{OUTSIDER, TITLE, World};
 use fullsend::demo::github::{Fault, MAINTAINER};
 use fullsend::demo::model::Job;
 use fullsend::domain::State;
+use serde_json::json;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -65,6 +66,29 @@ fn a_flow_gets_through_when_server_errors_meet_each_step() {
     assert!(world.refused("merge 1").contains("keeps trying"));
     crate::scenarios::main_job::assert_merged_and_traced(&world, issue, pull);
     assert_eq!([world.posts(issue).len(), world.posts(pull).len()], [2, 1]);
+}
+
+#[test]
+fn a_post_whose_answer_never_comes_is_found_after_the_time_out() {
+    let world = World::watching(ONLY_TRIAGE);
+    let mut stall = Some(Fault::StallAfter);
+    world.github.intercept(move |request| stall.take_if(|_| request.is_write()));
+    world.triages_once();
+    assert!(world.log().contains("timed out"), "{}", world.log());
+}
+
+#[test]
+fn events_and_reviews_of_unknown_kinds_change_nothing() {
+    let world = World::watching("");
+    let novelty = json!([{
+        "id": 1, "event": "teleported", "state": "TELEPORTED", "actor": null,
+        "user": {"login": MAINTAINER}, "created_at": world.github.now(),
+    }]);
+    world.github.intercept(move |request| {
+        let is_list = request.path.ends_with("/events") || request.path.ends_with("/reviews");
+        is_list.then(|| Fault::json(&novelty))
+    });
+    world.merges_cleanly(world.open_bug(MAINTAINER));
 }
 
 #[test]

@@ -20,7 +20,11 @@ fn an_issue_may_have_no_body_or_any_script_at_any_length() {
         let issue = world.repo.open_issue(MAINTAINER, title, body);
         world.reach(issue, "ready-for-coding");
         let prompt = world.prompted(Job::Triage, count + 1);
-        assert!(body.lines().chain([title]).all(|line| prompt.contains(line)), "{title}");
+        let is_whole = body.lines().all(|line| prompt.contains(line));
+        // What would crowd the model's context is in a file.
+        let is_filed =
+            body == longest && prompt.contains(&format!("/scratch/task/1-issue-{issue}"));
+        assert!(is_filed || (is_whole && prompt.contains(title)), "{title}");
         assert_eq!(world.detail(issue).body, body);
         assert!(world.ok("status").contains(title.split(' ').next().unwrap()));
     }

@@ -8,6 +8,7 @@ mod isolation;
 mod repositories;
 mod sleep;
 mod socket;
+mod stored;
 
 use crate::scenarios::world::World;
 use fullsend::demo::github::{Fault, MAINTAINER};

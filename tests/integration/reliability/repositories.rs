@@ -47,8 +47,8 @@ fn a_repository_that_was_made_public_is_known_to_be_within_a_minute() {
     let result = json!({"outcome": "ready", "summary": "It leaks.", "vulnerability": true});
     world.cast.answers(Job::Triage, result);
     let issue = world.open_bug(MAINTAINER);
-    assert!(!world.post_with(issue, "").contains("It leaks."));
-    assert!(world.detail(issue).passes[0].withheld);
+    world.reason_has(issue, "suspects a vulnerability");
+    assert!(world.posts(issue).is_empty());
 }
 
 #[test]

@@ -132,3 +132,26 @@ fn the_computers_clock_jumps_both_ways_in_each_state() {
         meanwhile();
     });
 }
+
+#[test]
+fn a_look_that_a_sleep_cut_in_two_is_made_again_before_the_merge() {
+    let world = World::watching("merge = \"auto\"");
+    let (github, repo) = (world.github.clone(), world.repo.clone());
+    let (mut is_approved, mut has_slept) = (false, false);
+    world.github.intercept(move |request| {
+        is_approved |=
+            request.path.ends_with("/2/labels") && request.body["labels"][0] == "ready-for-merge";
+        // The last look has read the comments by now, and no poll will tell of a new one.
+        if is_approved
+            && request.path.ends_with("/reviews")
+            && !std::mem::replace(&mut has_slept, true)
+        {
+            github.advance_clock(DAY);
+            repo.comment(MAINTAINER, 1, "/stop");
+        }
+        (has_slept && request.path.ends_with("/issues")).then_some(Fault::Status(304))
+    });
+    let issue = world.open_bug(MAINTAINER);
+    world.reach(issue, "needs-human");
+    assert_eq!(world.repo.pull(2).merged, None);
+}
