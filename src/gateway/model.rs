@@ -164,10 +164,12 @@ impl Relay {
                 tab.assume_longest();
             }
             let fault = match self.send(route, &head.headers, &call.body).await? {
-                Ok(reply) if reply.status().is_success() => {
+                // The provider may have done the work, and then bills it.
+                None => Fault::away("it sent no reply"),
+                Some(Ok(reply)) if reply.status().is_success() => {
                     return Ok(model_stream::pass_on(reply, tab, self.clone(), slot.ok()));
                 }
-                Ok(reply) => {
+                Some(Ok(reply)) => {
                     tab.waive();
                     let (status, headers) = (reply.status(), reply.headers().clone());
                     let text = tokio::time::timeout(self.stall, reply.text()).await;
@@ -183,7 +185,7 @@ impl Relay {
                     }
                     fault
                 }
-                Err(fault) => {
+                Some(Err(fault)) => {
                     tab.waive();
                     fault
                 }
@@ -193,18 +195,17 @@ impl Relay {
         }
     }
 
+    /// `None` if the provider stays silent.
     async fn send(
         &self,
         route: Route,
         headers: &HeaderMap,
         body: &Value,
-    ) -> Result<Result<reqwest::Response, Fault>, Trouble> {
+    ) -> Result<Option<Result<reqwest::Response, Fault>>, Trouble> {
         let request =
             self.endpoint.post(route.path())?.headers(model_request::passed_headers(headers));
-        Ok(match tokio::time::timeout(self.stall, request.json(body).send()).await {
-            Ok(sent) => sent.map_err(|error| Fault::of_transport(&error)),
-            Err(_) => Err(Fault::away("it sent no reply")),
-        })
+        let sent = tokio::time::timeout(self.stall, request.json(body).send()).await.ok();
+        Ok(sent.map(|sent| sent.map_err(|error| Fault::of_transport(&error))))
     }
 }
 

@@ -11,7 +11,7 @@ use http::HeaderMap;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub enum CallError {
     /// The conversation has outgrown the model's context.
@@ -124,6 +124,7 @@ impl Model {
                 lock(&watched).see(&event);
             }
         });
+        let sent = Instant::now();
         let response = client.exec_chat_stream(self.target(), self.chat(request), Some(&options));
         let mut stream =
             response.await.inspect_err(|_| lock(&call).tab.waive()).map_err(unsendable)?.stream;
@@ -148,7 +149,8 @@ impl Model {
             }
         };
         let mut call = lock(&call);
-        if !call.has_begun {
+        // A model that thinks in silence for too long is paid for all the same.
+        if !call.has_begun && sent.elapsed() < self.stall {
             call.tab.waive();
         }
         Ok(Err(fault))

@@ -1,9 +1,9 @@
 //! Coding: the checkout, the agent, and the test loop.
 
-use super::bench::{Bench, execute};
 use super::change::{Checkout, Tested};
 use super::failures::TestRun;
 use super::run::Run;
+use super::workbench::{Workbench, execute};
 use crate::agent::{Agent, Context, Prompt};
 use crate::domain::{
     CodeReport, CodeResult, CodeTask, CommandRun, Purpose, RunError, Sha, Trouble, TroubleKind,
@@ -18,7 +18,7 @@ const MAX_HAND_BACKS: usize = 3;
 struct Workshop<'a> {
     task: &'a CodeTask,
     checkout: Checkout,
-    bench: Bench,
+    workbench: Workbench,
     base_tests: Option<TestRun>,
 }
 
@@ -37,9 +37,10 @@ impl Run<'_> {
                 change: None,
             });
         }
-        let bench = Bench::set_up(self, &checkout.base, &default_tip, &checkout.fork).await?;
-        let base_tests = bench.test_base(self, &checkout.fork).await?;
-        let shop = Workshop { task, checkout, bench, base_tests };
+        let workbench =
+            Workbench::set_up(self, &checkout.base, &default_tip, &checkout.fork).await?;
+        let base_tests = workbench.test_base(self, &checkout.fork).await?;
+        let shop = Workshop { task, checkout, workbench, base_tests };
 
         let (result, tested) = match self.merge_unaided(&shop).await? {
             Some(done) => done,
@@ -127,13 +128,13 @@ impl Run<'_> {
     ) -> Result<(CodeResult, Option<Tested>), RunError> {
         let Checkout { base, fork, draft, .. } = &shop.checkout;
         let context = Context {
-            test_command: shop.bench.test_command.clone(),
+            test_command: shop.workbench.test_command.clone(),
             conflicts: draft.conflicts.clone(),
             check_logs: self.job.materials.check_logs.clone(),
             attachments: self.job.materials.attachments.clone(),
             ..self.context(base, &draft.commit).await?
         };
-        let mut sandbox = shop.bench.start_for(self, agent, &draft.commit, fork).await?;
+        let mut sandbox = shop.workbench.start_for(self, agent, &draft.commit, fork).await?;
         let result = agent.work(&mut sandbox, &Prompt::code(shop.task, &context)).await?;
         let done = self.test_loop(agent, &mut sandbox, shop, result).await;
         sandbox.stop().await;
@@ -194,7 +195,7 @@ impl Run<'_> {
         if shop.task.test.is_none() && shop.base_tests.is_none() {
             return Ok((tested, failures));
         }
-        let mut sandbox = shop.bench.start(self, &tested.draft).await?;
+        let mut sandbox = shop.workbench.start(self, &tested.draft).await?;
         if let Some(base) = &shop.base_tests {
             let suite = execute(self, &mut sandbox, "the tests", &base.run.command).await?;
             let is_worse = suite.is_worse_than(base);

@@ -2,7 +2,7 @@
 
 use crate::domain::CommandRun;
 use regex::Regex;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::LazyLock;
 
@@ -14,9 +14,10 @@ pub(super) struct TestRun {
     pub failures: Failures,
 }
 
-/// The hashes of the lines that name a failure, in all of the output.
+/// The hashes of the lines that name a failure, in all of the output, each with its count:
+/// the cases of one test may differ only in a number.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Failures(BTreeSet<u64>);
+pub(super) struct Failures(BTreeMap<u64, u64>);
 
 impl Failures {
     pub fn read(&mut self, line: &str) {
@@ -28,23 +29,26 @@ impl Failures {
         static VARIES: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"(?-u:\b)[0-9][0-9.]*(?: ?m?s)?(?-u:\b)").expect("a fixed pattern")
         });
+        // A project's own settings can override NO_COLOR.
+        static COLOUR: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*m").expect("a fixed pattern"));
+        let line = COLOUR.replace_all(line, "");
         let line = line.trim();
-        // The sandbox sets NO_COLOR, so a line begins with its words.
         if self.0.len() < MAX_FAILURES && NAMES_A_FAILURE.is_match(line) {
             // pytest adds the assertion's message, which may differ too.
             let has_message = line.starts_with("FAILED ") || line.starts_with("ERROR ");
             let name = line.split_once(" - ").filter(|_| has_message).map_or(line, |it| it.0);
             let mut hasher = DefaultHasher::new();
             VARIES.replace_all(name, "").hash(&mut hasher);
-            self.0.insert(hasher.finish());
+            *self.0.entry(hasher.finish()).or_default() += 1;
         }
     }
 }
 
 impl TestRun {
     pub fn is_worse_than(&self, base: &Self) -> bool {
-        let differs =
-            self.run.exit != base.run.exit || !self.failures.0.is_subset(&base.failures.0);
+        let is_new = |(line, count)| base.failures.0.get(line) < Some(count);
+        let differs = self.run.exit != base.run.exit || self.failures.0.iter().any(is_new);
         !self.run.passed() && differs
     }
 

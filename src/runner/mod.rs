@@ -1,6 +1,5 @@
 //! One run, from checkout to report. An agent advises; what a report states, the runner saw.
 
-mod bench;
 mod change;
 mod code;
 mod failures;
@@ -10,6 +9,7 @@ mod run;
 mod saved;
 mod shared;
 mod triage;
+mod workbench;
 
 use crate::config::{AgentSettings, Policy, Secrets};
 use crate::domain::{Materials, Meter, Repository, RunOrder, RunOutcome, Sha, Trouble};

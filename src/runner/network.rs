@@ -44,8 +44,8 @@ impl Network {
         let offer = run.job.on_refused_host.clone();
         let on_refused = Arc::new(move |host: &str| {
             transcript.note(format!("Refused a connection to {host}."));
-            log.lock().unwrap_or_else(PoisonError::into_inner).push(host.into());
             if !is_link_local(host) {
+                log.lock().unwrap_or_else(PoisonError::into_inner).push(host.into());
                 offer(host);
             }
         });
@@ -78,7 +78,11 @@ impl Network {
     pub fn explain(&self, mut trouble: Trouble) -> Trouble {
         let refused = self.refused.lock().unwrap_or_else(PoisonError::into_inner).join(", ");
         if trouble.kind == TroubleKind::Setup && !refused.is_empty() {
-            trouble.remedy += &format!(" It was refused {refused}: see `allow_hosts`.");
+            trouble.problem += &format!(" It was refused a connection to {refused}.");
+            trouble.remedy = format!(
+                "If it needs {refused} and you trust that, allow it in the dashboard or in \
+                 `allow_hosts`, and retry. Otherwise read its output, and mend the command."
+            );
         }
         trouble
     }

@@ -1,8 +1,8 @@
 //! One seat of a review, and the coordinator's word on all of them.
 
 use super::Job;
-use super::bench::{Bench, configured_or};
 use super::run::Run;
+use super::workbench::{Trial, Workbench, configured_or};
 use crate::agent::{Context, Prompt};
 use crate::domain::{
     CoordinateResult, CoordinateTask, Proof, ReviewReport, ReviewResult, ReviewTask, RunError, Sha,
@@ -31,14 +31,17 @@ impl Run<'_> {
                 mirror.patch(&fork, head).await?.text
             }
         };
-        let bench = Bench::set_up(self, &base, &default_tip, &fork).await?;
-        bench.test_base(self, &fork).await?;
+        let workbench = Workbench::set_up(self, &base, &default_tip, &fork).await?;
+        workbench.test_base(self, &fork).await?;
         let lint = match configured_or(&policy.lint, None) {
-            Some(command) => Some(bench.run_once(self, "the lint", head, &command).await?.run),
+            Some(command) => {
+                let trial = Trial { what: "the lint", commit: head, command: &command };
+                Some(workbench.run_once(self, trial).await?.run)
+            }
             None => None,
         };
         let context = Context {
-            test_command: bench.test_command.clone(),
+            test_command: workbench.test_command.clone(),
             review_instructions: policy.review_instructions.clone(),
             lint,
             diff: Some(diff),
@@ -47,11 +50,11 @@ impl Run<'_> {
         };
 
         self.saved.keep_progress();
-        let mut sandbox = bench.start_for(self, &mut agent, head, &fork).await?;
+        let mut sandbox = workbench.start_for(self, &mut agent, head, &fork).await?;
         let result = agent.work(&mut sandbox, &Prompt::review(&task, &context)).await;
         sandbox.stop().await;
         let result = result?;
-        let proofs = self.prove(&result, &bench, head, &fork).await?;
+        let proofs = self.prove(&result, &workbench, head, &fork).await?;
         Ok(ReviewReport { result, model: agent.model_name(), proofs })
     }
 
@@ -93,7 +96,7 @@ impl Run<'_> {
     async fn prove(
         &self,
         result: &ReviewResult,
-        bench: &Bench,
+        workbench: &Workbench,
         head: &Sha,
         fork: &Sha,
     ) -> Result<Vec<Proof>, Trouble> {
@@ -107,8 +110,9 @@ impl Run<'_> {
         }
         let mut proofs = Vec::new();
         for (_, finding, command) in offered.into_iter().take(MAX_PROOFS) {
-            let head = bench.run_clean(self, "a proof on the head", head, command).await?.run;
-            let base = bench.run_clean(self, "the proof on the base", fork, command).await?.run;
+            let on = |what, commit| workbench.run_clean(self, Trial { what, commit, command });
+            let head = on("a proof on the head", head).await?.run;
+            let base = on("the proof on the base", fork).await?.run;
             proofs.push(Proof { finding, head, base });
         }
         proofs.sort_by_key(|proof| proof.finding);
@@ -128,8 +132,8 @@ impl Run<'_> {
             false => self.fetch(&task.base_branch).await?,
         };
         self.saved.keep_progress();
-        let bench = Bench::bare(self, None).await?;
-        let mut sandbox = bench.start_for(self, &mut agent, &commit, &commit).await?;
+        let workbench = Workbench::bare(self, None).await?;
+        let mut sandbox = workbench.start_for(self, &mut agent, &commit, &commit).await?;
         let result = agent.work(&mut sandbox, &prompt).await;
         sandbox.stop().await;
         result

@@ -1,7 +1,7 @@
 //! Triage: duplicates first, then reproduction and a failing test.
 
-use super::bench::Bench;
 use super::run::Run;
+use super::workbench::{Trial, Workbench};
 use crate::agent::{Agent, Context, DuplicateJudgement, Prompt};
 use crate::domain::{
     Match, Number, RunError, Sha, TestArtifact, TriageOutcome, TriageReport, TriageResult,
@@ -27,9 +27,9 @@ impl Run<'_> {
 
         let tip = self.fetch(&self.job.repo.default_branch).await?;
         let base = self.pin_base(&agent, tip.clone()).await;
-        let bench = Bench::set_up(self, &base, &tip, &base).await?;
-        bench.test_base(self, &base).await?;
-        let (mut result, mut draft) = self.investigate(&mut agent, task, &bench, &base).await?;
+        let workbench = Workbench::set_up(self, &base, &tip, &base).await?;
+        workbench.test_base(self, &base).await?;
+        let (mut result, mut draft) = self.investigate(&mut agent, task, &workbench, &base).await?;
         if !self.saved.progress.judged && !self.job.materials.candidates.is_empty() {
             let confidence = result.confidence.unwrap_or_default();
             let matched = self.candidate(result.duplicate_of, confidence, &result.summary);
@@ -41,12 +41,13 @@ impl Run<'_> {
                 }
                 self.transcript.note("That match cannot close the issue, so triage goes on.");
                 self.settle_match(matched);
-                (result, draft) = self.investigate(&mut self.agent()?, task, &bench, &base).await?;
+                (result, draft) =
+                    self.investigate(&mut self.agent()?, task, &workbench, &base).await?;
             }
         }
 
         let test = match result.outcome {
-            TriageOutcome::Ready => self.try_test(&result, &bench, &base, draft).await?,
+            TriageOutcome::Ready => self.try_test(&result, &workbench, &base, draft).await?,
             TriageOutcome::Duplicate => {
                 let cause = "The agent called the issue a duplicate of none that it may close for.";
                 return Err(RunError::Failed(cause.into()));
@@ -101,12 +102,12 @@ impl Run<'_> {
         &self,
         agent: &mut Agent,
         task: &TriageTask,
-        bench: &Bench,
+        workbench: &Workbench,
         base: &Sha,
     ) -> Result<(TriageResult, Sha), RunError> {
         let materials = &self.job.materials;
         let context = Context {
-            test_command: bench.test_command.clone(),
+            test_command: workbench.test_command.clone(),
             candidates: if self.saved.progress.judged {
                 vec![]
             } else {
@@ -115,7 +116,7 @@ impl Run<'_> {
             attachments: materials.attachments.clone(),
             ..self.context(base, base).await?
         };
-        let mut sandbox = bench.start_for(self, agent, base, base).await?;
+        let mut sandbox = workbench.start_for(self, agent, base, base).await?;
         let result: TriageResult =
             agent.work(&mut sandbox, &Prompt::triage(task, &context)).await?;
         let draft = match result.outcome {
@@ -129,11 +130,11 @@ impl Run<'_> {
     async fn try_test(
         &self,
         result: &TriageResult,
-        bench: &Bench,
+        workbench: &Workbench,
         base: &Sha,
         commit: Sha,
     ) -> Result<Option<TestArtifact>, Trouble> {
-        let suite = bench.test_command.as_ref().filter(|_| commit != *base);
+        let suite = workbench.test_command.as_ref().filter(|_| commit != *base);
         let Some(command) = result.test_command.as_ref().or(suite) else { return Ok(None) };
         let mirror = &self.job.mirror;
         let patch = match mirror.patch(base, &commit).await {
@@ -145,7 +146,8 @@ impl Run<'_> {
                 return Ok(None);
             }
         };
-        let run = bench.run_clean(self, "the triage test", &commit, command).await?.run;
+        let trial = Trial { what: "the triage test", commit: &commit, command };
+        let run = workbench.run_clean(self, trial).await?.run;
         mirror.keep(&commit).await?;
         let paths = mirror.changed_paths(base, &commit).await?;
         Ok(Some(TestArtifact { commit, paths, patch, run }))

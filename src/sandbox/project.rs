@@ -1,9 +1,9 @@
 //! A project's usual commands, from the files at its root.
 
 use super::disk::{digest, tree_of};
-use super::failure;
+use super::{failure, quote};
 use crate::domain::{Sha, Trouble};
-use git2::{Repository, Tree};
+use git2::{Repository, Tree, TreeWalkMode, TreeWalkResult};
 use std::path::Path;
 
 const PLAIN_IMAGE: &str = "docker.io/library/debian";
@@ -13,6 +13,15 @@ const DEPENDENCY_FILES: &str = "Cargo.lock Cargo.toml rust-toolchain rust-toolch
     package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml \
     yarn.lock .yarnrc.yml .npmrc uv.lock poetry.lock pyproject.toml setup.py setup.cfg \
     .python-version go.mod go.sum go.work Gemfile.lock composer.lock .gitmodules";
+/// Each manifest, with the lock files that would follow its kind in every folder.
+const MANIFESTS: [(&str, &[&str]); 2] = [
+    ("Cargo.toml", &["Cargo.lock"]),
+    ("package.json", &["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock"]),
+];
+/// The extras and groups in which Python projects list what their tests need.
+const FOR_TESTS: [&str; 4] = ["test", "tests", "testing", "dev"];
+/// Like Cargo, pytest would stop at a failure that the base has, and so hide a change's own.
+const PYTEST: &str = "python -m pytest --continue-on-collection-errors";
 const REQUIREMENTS: [&str; 5] = [
     "requirements.txt",
     "requirements-dev.txt",
@@ -49,7 +58,7 @@ impl Project {
                 image: usual.as_ref().map_or(PLAIN_IMAGE, |usual| usual.image).into(),
                 test: usual.as_ref().and_then(|usual| usual.test.clone()),
                 setup: usual.map(|usual| usual.setup),
-                lock_hash: root.lock_hash(),
+                lock_hash: root.lock_hash()?,
             })
         };
         read().map_err(|error| failure::explain("read the project's files", error))
@@ -72,23 +81,32 @@ impl Root<'_> {
         Some(text.trim_start_matches('\u{feff}').into())
     }
 
-    fn lock_hash(&self) -> String {
+    fn lock_hash(&self) -> anyhow::Result<String> {
         let counts = |name: &str| {
             name.contains("requirements") || DEPENDENCY_FILES.split(' ').any(|known| known == name)
         };
-        let files: Vec<_> = (self.tree.iter())
+        let mut files: Vec<_> = (self.tree.iter())
             .filter_map(|entry| {
                 let name = entry.name().ok().filter(|name| counts(name))?;
                 Some(format!("{name} {}", entry.id()))
             })
             .collect();
-        digest(&[&files.join("\n")])
+        for (manifest, locks) in MANIFESTS {
+            if self.has(manifest) && !locks.iter().any(|lock| self.has(lock)) {
+                self.tree.walk(TreeWalkMode::PreOrder, |_, entry| {
+                    let counts = entry.name_bytes() == manifest.as_bytes();
+                    files.extend(counts.then(|| entry.id().to_string()));
+                    TreeWalkResult::Ok
+                })?;
+            }
+        }
+        Ok(digest(&[&files.join("\n")]))
     }
 
     fn cargo(&self) -> Option<Usual> {
         self.has("Cargo.toml").then(|| Usual {
             setup: "cargo fetch && cargo test --workspace --no-run".into(),
-            test: Some("cargo test --workspace".into()),
+            test: Some("cargo test --workspace --no-fail-fast".into()),
             image: "docker.io/library/rust",
         })
     }
@@ -119,7 +137,10 @@ impl Root<'_> {
         let provide = match manager {
             "npm" => String::new(),
             _ if package["packageManager"].is_string() => COREPACK.into(),
-            _ => format!("{{ {manager} --version || npm install --global {manager}; }} && "),
+            _ => {
+                let version = self.pnpm_version().unwrap_or_default();
+                format!("{{ {manager} --version || npm install --global {manager}{version}; }} && ")
+            }
         };
         // `npm init` writes a test script that only fails.
         let test = package["scripts"]["test"].as_str().filter(|s| !s.contains("no test specified"));
@@ -130,18 +151,36 @@ impl Root<'_> {
         })
     }
 
+    /// The newest pnpm refuses the lock files of older ones.
+    fn pnpm_version(&self) -> Option<&'static str> {
+        let lock = self.text("pnpm-lock.yaml")?;
+        match lock.strip_prefix("lockfileVersion:")?.chars().find(char::is_ascii_digit)? {
+            '5' => Some("@7"),
+            '6' => Some("@8"),
+            _ => None,
+        }
+    }
+
     fn python(&self) -> Option<Usual> {
         const VENV: &str = "python3 -m venv ~/.venv && ~/.venv/bin/pip install";
         let manifest =
             self.text("pyproject.toml").and_then(|text| text.parse::<toml::Table>().ok());
         let manifest = manifest.unwrap_or_default();
+        let extras = manifest.get("project").and_then(|it| it.get("optional-dependencies"));
+        let groups = manifest.get("dependency-groups");
         if self.has("uv.lock") {
+            let options: String = [("extra", extras), ("group", groups)]
+                .into_iter()
+                .flat_map(|(option, table)| {
+                    for_tests(table).map(move |(name, _)| format!(" --{option} {name}"))
+                })
+                .collect();
             return Some(Usual {
                 setup: format!(
-                    "{{ uv --version || {{ {VENV} uv; }}; }} && uv sync --frozen && \
-                     uv pip install pytest"
+                    "{{ uv --version || {{ {VENV} uv; }}; }} && \
+                     uv sync --frozen --all-packages{options} && uv pip install pytest"
                 ),
-                test: Some("uv run --no-sync python -m pytest".into()),
+                test: Some(format!("uv run --no-sync {PYTEST}")),
                 image: "docker.io/library/python",
             });
         }
@@ -150,15 +189,22 @@ impl Root<'_> {
         let is_package = ["project", "build-system"].iter().any(|key| manifest.contains_key(*key));
         if is_package || self.has("setup.py") {
             // pip only warns of an extra that the package lacks.
-            wanted.push("-e '.[test,tests,dev]'".into());
+            wanted.push(format!("-e '.[{}]'", FOR_TESTS.join(",")));
         } else if self.has("package.json") {
             // Requirements beside a Node package are for its tooling.
             return None;
         }
+        // Only the newest pip reads groups itself.
+        let grouped = for_tests(groups).filter_map(|(_, group)| group.as_array()).flatten();
+        wanted.extend(grouped.filter_map(toml::Value::as_str).map(quote));
         (!wanted.is_empty()).then(|| Usual {
             setup: format!("{VENV} {} pytest", wanted.join(" ")),
-            test: Some("python -m pytest".into()),
+            test: Some(PYTEST.into()),
             image: "docker.io/library/python",
         })
     }
+}
+
+fn for_tests(table: Option<&toml::Value>) -> impl Iterator<Item = (&str, &toml::Value)> {
+    FOR_TESTS.into_iter().filter_map(move |name| Some((name, table?.get(name)?)))
 }

@@ -177,6 +177,7 @@ impl Sandbox {
         if self.interrupted {
             self.kill().await;
         }
+        self.workspace.check_room()?;
         let shell = match self.shell.take() {
             Some(shell) => shell,
             None => self.boot().await?,
@@ -187,6 +188,7 @@ impl Sandbox {
             self.kill().await;
         }
         self.interrupted = false;
+        self.workspace.check_room()?;
         Ok(match answer {
             Ok(status) => Some(status),
             Err(error) if error.kind() == io::ErrorKind::TimedOut => None,
@@ -197,7 +199,8 @@ impl Sandbox {
     async fn boot(&self) -> Result<Shell, Trouble> {
         let launch = self.runtime.launch(&self.guest, self.workspace.clone());
         let launch = launch.map_err(|error| failure::explain("start the sandbox", error))?;
-        Shell::start(launch, &self.guest.boot).await
+        let shell = Shell::start(launch, &self.guest.boot).await;
+        shell.or_else(|trouble| self.workspace.check_room().and(Err(trouble)))
     }
 
     async fn kill(&mut self) {

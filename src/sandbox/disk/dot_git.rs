@@ -1,6 +1,7 @@
 //! The throwaway `.git` that a sandbox sees. The host writes it and never reads it back.
 
 use super::checkout::Entry;
+use super::litter;
 use crate::sandbox::spec::{OBJECTS, Spec};
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;
@@ -24,7 +25,9 @@ const LONG_PATH: usize = 0xfff;
 /// Git takes zeros as "not computed".
 const CHECKSUM: [u8; 20] = [0; 20];
 
-pub fn create(folder: &Path, spec: &Spec, index: &[u8]) -> Result<()> {
+pub fn create(folder: &Path, spec: &Spec, index: &[u8], produced: &[Vec<u8>]) -> Result<()> {
+    fs::create_dir_all(folder.join("info"))?;
+    fs::write(folder.join("info/exclude"), litter::exclude_file(produced))?;
     fs::create_dir_all(folder.join("objects/info"))?;
     fs::create_dir_all(folder.join("refs/heads"))?;
     fs::write(folder.join("objects/info/alternates"), format!("{OBJECTS}\n"))?;

@@ -4,7 +4,7 @@
 //! can lead outside. On an overlay only the upper folder is read, which holds just what was touched.
 
 use super::checkout::{Entry, Kind, descend, list};
-use super::{files, overlay};
+use super::{files, litter, overlay};
 use crate::domain::{FileChange, FileContent};
 use crate::sandbox::failure;
 use anyhow::{Result, bail};
@@ -71,6 +71,12 @@ impl Walk<'_> {
         let tracked = list(self.repository, place.tracked)?;
         let lower = list(self.repository, place.lower.filter(|_| !overlay::is_opaque(folder)))?;
         let found = read_folder(folder)?;
+        if place.tracked.is_none()
+            && found.contains_key(litter::CACHE_MARK)
+            && !self.rules.applied.contains(&place.path)
+        {
+            return Ok(());
+        }
         let patterns = match (found.get(IGNORE_FILE), tracked.get(IGNORE_FILE)) {
             (Some(stat), _) if file_type(stat) == FileType::RegularFile => {
                 read(folder, IGNORE_FILE, &place.path, IGNORE_FILE_BYTES)?
@@ -90,8 +96,9 @@ impl Walk<'_> {
         }
         for (name, stat) in &found {
             let path = descend(&place.path, name)?;
-            let left_out = place.left_out || self.is_left_out(&path, file_type(stat).is_dir());
             let (tracked, lower) = (tracked.get(name).copied(), lower.get(name).copied());
+            let left_out = place.left_out
+                || self.is_left_out(&path, file_type(stat).is_dir(), tracked.is_none());
             self.entry(folder, name, stat, &Place { path, tracked, lower, left_out })?;
         }
         self.ignores.pop();
@@ -138,6 +145,13 @@ impl Walk<'_> {
         {
             return Ok(());
         }
+        if was.is_none()
+            && is == Kind::Executable
+            && litter::is_built_program(path, &bytes)
+            && !self.rules.applied.contains(path)
+        {
+            return Ok(());
+        }
         self.bytes += bytes.len() as u64;
         let content = match is {
             Kind::Link => FileContent::Link(bytes),
@@ -146,11 +160,14 @@ impl Walk<'_> {
         self.push(path, content)
     }
 
-    fn is_left_out(&self, path: &Path, is_folder: bool) -> bool {
+    fn is_left_out(&self, path: &Path, is_folder: bool, is_new: bool) -> bool {
         let rooted = Path::new("/").join(path);
         let mut verdicts = self.ignores.iter().rev().map(|rules| rules.matched(&rooted, is_folder));
         self.rules.produced.contains(path)
-            || verdicts.find(|verdict| !verdict.is_none()).is_some_and(|found| found.is_ignore())
+            || match verdicts.find(|verdict| !verdict.is_none()) {
+                Some(verdict) => verdict.is_ignore(),
+                None => is_new && litter::is_named(&rooted, is_folder),
+            }
     }
 
     fn delete(&mut self, path: &Path, entry: Option<Entry>) -> Result<()> {

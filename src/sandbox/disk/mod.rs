@@ -9,7 +9,9 @@ mod dot_git;
 mod export;
 mod files;
 mod layer;
+mod litter;
 mod overlay;
+mod watch;
 mod workspace;
 
 pub use cache::{Cache, digest};
@@ -18,4 +20,5 @@ pub use export::{MAX_EXPORT_BYTES, MAX_EXPORT_FILES, MAX_FILE_BYTES};
 pub use files::{make_way, remove};
 pub use layer::Layer;
 pub use overlay::supports_overlay;
+pub use watch::Watch;
 pub use workspace::{Source, Workspace};

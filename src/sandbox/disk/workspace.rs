@@ -6,7 +6,8 @@ use super::dot_git;
 use super::export::{Rules, changes_in};
 use super::files::{self, as_path};
 use super::layer::{self, Contents, HOME, INDEX, Layer, TREE};
-use crate::domain::{FileChange, FileContent};
+use super::watch::Watch;
+use crate::domain::{FileChange, FileContent, Trouble};
 use crate::sandbox::runtime::{Access, Mount};
 use crate::sandbox::spec::{self, Spec};
 use anyhow::{Context, Result};
@@ -14,7 +15,7 @@ use git2::Repository;
 use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 const GIT: &str = "git";
 const INBOX: &str = "inbox";
@@ -30,6 +31,15 @@ pub enum Source {
     Fresh,
 }
 
+impl Source {
+    fn produced(&self) -> &[Vec<u8>] {
+        match self {
+            Self::Overlay(layer) | Self::Copy(layer) => &layer.contents.produced,
+            Self::Fresh => &[],
+        }
+    }
+}
+
 pub struct Workspace {
     folder: Folder,
     source: Source,
@@ -37,6 +47,8 @@ pub struct Workspace {
     contents: Contents,
     /// The paths that were handed in as changes, and their folders.
     applied: Mutex<HashSet<PathBuf>>,
+    watch: Mutex<Watch>,
+    excess: OnceLock<Trouble>,
 }
 
 /// Something that lies in the inbox until this is dropped.
@@ -73,7 +85,7 @@ impl Workspace {
             }
         };
         files::make_folder(&root.join(TREE).join(".git"))?;
-        dot_git::create(&root.join(GIT), spec, &index)?;
+        dot_git::create(&root.join(GIT), spec, &index, source.produced())?;
         let git_dir = std::path::absolute(&spec.git_dir)?;
         Ok(Self {
             folder,
@@ -81,6 +93,8 @@ impl Workspace {
             git_dir,
             contents: Contents::of(spec),
             applied: Mutex::default(),
+            watch: Mutex::new(Watch::new(cache.max_bytes)),
+            excess: OnceLock::new(),
         })
     }
 
@@ -91,6 +105,17 @@ impl Workspace {
 
     pub fn inbox(&self) -> PathBuf {
         self.path().join(INBOX)
+    }
+
+    /// Looks whether its processes must be ended for the disk's sake.
+    pub fn is_too_much(&self) -> bool {
+        let found = self.watch.lock().unwrap_or_else(PoisonError::into_inner).look(self.path());
+        found.map(|trouble| self.excess.get_or_init(|| trouble)).is_some()
+    }
+
+    /// Fails for good once [`Self::is_too_much`] has held.
+    pub fn check_room(&self) -> Result<(), Trouble> {
+        self.excess.get().cloned().map_or(Ok(()), Err)
     }
 
     /// For one start of the runtime.
@@ -147,15 +172,12 @@ impl Workspace {
 
     pub fn export(&self) -> Result<Vec<FileChange>> {
         let repository = Repository::open_bare(&self.git_dir)?;
-        let (lower, produced) = match &self.source {
-            Source::Overlay(layer) => {
-                (Some(Entry::root(&repository, layer.commit())?), &layer.contents.produced[..])
-            }
-            Source::Copy(layer) => (None, &layer.contents.produced[..]),
-            Source::Fresh => (None, &[][..]),
+        let lower = match &self.source {
+            Source::Overlay(layer) => Some(Entry::root(&repository, layer.commit())?),
+            Source::Copy(_) | Source::Fresh => None,
         };
         let rules = Rules {
-            produced: produced.iter().map(|path| as_path(path)).collect(),
+            produced: self.source.produced().iter().map(|path| as_path(path)).collect(),
             applied: &self.applied.lock().unwrap_or_else(PoisonError::into_inner),
         };
         let commit = Entry::root(&repository, &self.contents.commit)?;

@@ -23,7 +23,8 @@ const HIDDEN: [&str; 2] = ["/usr/etc", "/usr/local/etc"];
 /// All that is shown of `/etc`, besides the settings of Java.
 const ETC: &str = "alternatives ld.so.cache ld.so.conf ld.so.conf.d localtime os-release \
     protocols services mime.types fonts ssl/certs ssl/cert.pem ssl/openssl.cnf pki/tls/certs \
-    pki/tls/cert.pem pki/ca-trust ca-certificates/extracted crypto-policies";
+    pki/tls/cert.pem pki/ca-trust ca-certificates/extracted crypto-policies maven/m2.conf \
+    maven/logging";
 
 pub struct Bubblewrap {
     program: PathBuf,

@@ -1,12 +1,13 @@
 //! The runtime's process on the host, and its certain end.
 
-use crate::sandbox::disk::Workspace;
+use crate::sandbox::disk::{Watch, Workspace};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 use std::{fs, io, thread};
 use tokio::sync::oneshot;
@@ -31,7 +32,7 @@ pub enum Ending {
 
 /// Dropping it ends the sandbox's processes.
 pub struct Process {
-    alive: oneshot::Sender<()>,
+    alive: mpsc::Sender<()>,
     ended: oneshot::Receiver<()>,
 }
 
@@ -43,14 +44,18 @@ impl Process {
         // In a group of its own, Ctrl-C reaches the daemon alone, which then stops in order.
         command.stdin(stdin.0).stdout(stdout.1).stderr(stderr.1).process_group(0);
         let (report, started) = oneshot::channel();
-        let (alive, released) = oneshot::channel::<()>();
+        let (alive, released) = mpsc::channel::<()>();
         let (end, ended) = oneshot::channel::<()>();
         // Bubblewrap dies with the thread that started it, and a pool's threads come and go.
         thread::Builder::new().name("sandbox".into()).spawn(move || {
             match Children::spawn(command, ending) {
                 Ok(children) => {
                     let _ = report.send(Ok(()));
-                    let _ = released.blocking_recv();
+                    // Watched from here, since a background process writes between commands too.
+                    while released.recv_timeout(Watch::INTERVAL) == Err(RecvTimeoutError::Timeout)
+                        && !workspace.as_deref().is_some_and(Workspace::is_too_much)
+                    {
+                    }
                     children.end();
                 }
                 Err(error) => drop(report.send(Err(error))),

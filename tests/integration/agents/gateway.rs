@@ -5,7 +5,7 @@ use fullsend::config::{AgentSettings, ModelSettings, Provider};
 use fullsend::demo::model::{Gate, Move};
 use fullsend::domain::*;
 use fullsend::gateway::ModelGateway;
-use fullsend::model::{Billing, Endpoint, Model, Profile};
+use fullsend::model::{Billing, Endpoint, Message, Model, Profile, Request};
 use serde_json::{Value, json};
 use std::sync::Arc;
 use std::time::Duration;
@@ -184,4 +184,27 @@ async fn a_command_agent_that_opts_in_reaches_the_model_without_the_real_key() {
             && !steps.contains(REAL_KEY)
             && bench.meter.usd() > 0.0
     );
+}
+
+#[tokio::test]
+async fn a_call_that_the_provider_takes_and_never_answers_is_charged() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let attempts = [true, false].map(async |is_direct| {
+        let bench = Bench::playing(vec![Move::text("Unused")]).await;
+        let mut settings = bench.settings(Provider::Anthropic).model.unwrap();
+        settings.base_url = format!("http://{}", silent.local_addr().unwrap()).parse().ok();
+        let billing = Billing::new(Profile::of(&settings), Arc::new(bench.meter.clone()), |_| ());
+        let endpoint = Endpoint::new(&settings, &secrets()).unwrap();
+        let mut model = Model::new(endpoint, billing, Duration::from_millis(100));
+        if is_direct {
+            let message = Message::user("Hello");
+            let request = Request { system: "Answer.", tools: &[], messages: vec![&message] };
+            assert!(model.call(&request).await.is_err());
+        } else {
+            let gateway = ModelGateway::start(&model).unwrap();
+            post(&gateway, "/v1/messages", gateway.key(), json!({})).await;
+        }
+        bench.meter.calls().iter().filter(|call| call.1.usd > 0.0).count()
+    });
+    assert_eq!(futures::future::join_all(attempts).await, [4, 4]);
 }

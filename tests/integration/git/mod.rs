@@ -4,4 +4,5 @@ mod checkout;
 mod commits;
 mod diffs;
 pub mod support;
+mod tls;
 mod transfer;

@@ -22,6 +22,11 @@ pub fn git(dir: &Path, args: &[&str]) -> String {
 /// Runs the calling test again in a process with an empty home folder and no other variables.
 /// There it returns that folder. Here it returns `None`, once the other has passed.
 pub fn own_home() -> Option<PathBuf> {
+    own_home_with(&[])
+}
+
+/// With variables that each name a file in that folder.
+pub fn own_home_with(files: &[(&str, &str)]) -> Option<PathBuf> {
     if let Some(home) = std::env::var_os("FULLSEND_TEST_HOME") {
         return Some(home.into());
     }
@@ -31,6 +36,7 @@ pub fn own_home() -> Option<PathBuf> {
         .env_clear()
         .env("PATH", std::env::var_os("PATH").unwrap())
         .envs([("HOME", home.path()), ("FULLSEND_TEST_HOME", home.path())])
+        .envs(files.iter().map(|(variable, name)| (variable, home.path().join(name))))
         .output()
         .unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);

@@ -136,3 +136,38 @@ async fn rework_builds_on_the_branch_and_the_same_diff_has_the_same_id() {
     let trouble = trouble(world.code(&world.code_job(FIX, gone)).await);
     assert_eq!(trouble.problem, "Commit 1111111 is no longer on fullsend/issue-7.");
 }
+
+#[tokio::test]
+async fn a_new_failure_is_seen_in_colour_and_where_only_a_number_differs() {
+    let Some(_) = own_home() else { return };
+    let mut world = World::with_files(&[("failing", "1\n")]).await;
+    let report = r"xargs -n1 printf '\033[31mFAILED\033[0m test_sum[%s] - no\n' <failing; false";
+    world.policy.test = Some(report.into());
+    for (script, is_the_bases) in [("touch other", true), ("seq 2 >failing", false)] {
+        let change = world.change(&world.code_job(script, code_task())).await;
+        assert_eq!(change.suite_fails_on_base, is_the_bases, "{script}");
+    }
+}
+
+#[tokio::test]
+async fn what_tools_leave_behind_is_no_part_of_a_change() {
+    let Some(_) = own_home() else { return };
+    let files = [(".gitignore", "!wanted.tsbuildinfo\n"), ("kept.egg-info/old", "")];
+    let mut world = World::with_files(&files).await;
+    world.policy.setup = Some("touch 'made [1]'".into());
+    let script = "mkdir -p src/__pycache__ node_modules tool/target fixtures/node_modules
+        touch src/__pycache__/a.pyc node_modules/a package-lock.json .coverage a.tsbuildinfo
+        touch src/a.py fixtures/node_modules/a wanted.tsbuildinfo kept.egg-info/new
+        git clean -n | grep -c -e made -e pycache -e lock
+        touch tool/target/CACHEDIR.TAG tool/target/a; cp /bin/sh built; cp /bin/sh fixtures/program";
+    let job = world.code_job(script, code_task());
+    let expected = [
+        "fixtures/node_modules/a",
+        "fixtures/program",
+        "kept.egg-info/new",
+        "src/a.py",
+        "wanted.tsbuildinfo",
+    ];
+    assert_eq!(world.change(&job).await.paths, expected);
+    assert_eq!(printed(&job).trim(), "0");
+}

@@ -63,3 +63,49 @@ async fn python() {
     let add_test = r#"sed "s/== '41'/== '42'/" test_small.py > test_answer.py"#;
     sets_up_and_runs_offline(&files, add_test, "assert '41' == '42'").await;
 }
+
+#[tokio::test]
+#[ignore = "needs scripts/test --all"]
+async fn pnpm() {
+    let manifest = r#"{"scripts": {"test": "node test.js"}, "dependencies": {"ms": "2.1.3"}}"#;
+    let lock = "lockfileVersion: '9.0'
+importers: {.: {dependencies: {ms: {specifier: 2.1.3, version: 2.1.3}}}}
+packages: {ms@2.1.3: {resolution: {integrity: INTEGRITY}}}
+snapshots: {ms@2.1.3: {}}\n";
+    let integrity = "sha512-6FlzubTLZG3J2a/NVCAleEhjzq5oxgHyaCU9yYXvcLsvoVaHJq/s5xXI6/XXP6tz7R9xAOtHnSO/tXtF3WRTlA==";
+    let lock = lock.replace("INTEGRITY", integrity);
+    let test = "const ms = require('ms');\n";
+    let files = [("package.json", manifest), ("pnpm-lock.yaml", &lock), ("test.js", test)];
+    let add_test = r#"echo "require('assert').equal(ms('41s'), 42000)" >> test.js"#;
+    sets_up_and_runs_offline(&files, add_test, "41000 == 42000").await;
+}
+
+#[tokio::test]
+#[ignore = "needs scripts/test --all"]
+async fn uv() {
+    let manifest = "[project]\nname = 'small'\nversion = '1'\nrequires-python = '>=3.9'\n\
+        [build-system]\nrequires = ['setuptools']\nbuild-backend = 'setuptools.build_meta'\n";
+    let lock = "version = 1\nrequires-python = '>=3.9'\n\
+        [[package]]\nname = 'small'\nversion = '1'\nsource = { editable = '.' }\n";
+    let test = "import small\ndef test_answer():\n    assert small.ANSWER == 41\n";
+    let library = ("src/small/__init__.py", "ANSWER = 41\n");
+    let files = [("pyproject.toml", manifest), ("uv.lock", lock), library, ("test_small.py", test)];
+    let add_test = "touch pyproject.toml; uv run sed s/41/42/ test_small.py > test_answer.py";
+    sets_up_and_runs_offline(&files, add_test, "assert 41 == 42").await;
+}
+
+#[tokio::test]
+async fn a_failure_on_the_base_does_not_hide_one_in_a_later_cargo_target() {
+    let files = [
+        ("Cargo.toml", "[package]\nname = \"small\"\nedition = \"2021\"\n"),
+        ("src/lib.rs", "pub const ANSWER: u8 = 41; #[test] fn old() { panic!() }"),
+        ("tests/it.rs", "#[test] fn it() { assert_eq!(small::ANSWER, 41) }"),
+    ];
+    let world = World::with_files(&files).await;
+    let job = world.triage_job(agent("sed -i s/41/42/ src/lib.rs", ready("")));
+    let output = world.triage(&job).await.unwrap().test.unwrap().run.output;
+    assert!(
+        output.contains("test old ... FAILED") && output.contains("test it ... FAILED"),
+        "{output}"
+    );
+}

@@ -1,6 +1,6 @@
 //! The cap on the cache, and what a start costs.
 
-use super::lab::{Flavour, Lab, file, sh, until};
+use super::lab::{Flavour, Lab, PATIENCE, Sleeper, file, sh, this_test, until};
 use fullsend::domain::{Sha, TroubleKind};
 use fullsend::sandbox::Spec;
 
@@ -54,4 +54,53 @@ fn a_distant_commit_gets_a_checkout_of_its_own() {
         assert_eq!(sh(&mut lab.start_with(&files).await, "ls | wc -l").await, "1100\n");
         assert_eq!(lab.count("layers"), 2);
     });
+}
+
+#[test]
+fn a_run_that_outgrows_the_cache_is_ended_even_between_commands() {
+    Flavour::Overlay.run(async |lab| {
+        let (lab, sleeper) = (lab.with(|settings| settings.cache_mb = 4), Sleeper::unique());
+        let write = |path: &str| format!("head -c 5000000 /dev/urandom >{path}; {}", sleeper.0);
+        let trouble = lab.plain().await.run(&write("big"), PATIENCE).await.unwrap_err();
+        assert_eq!(trouble.kind, TroubleKind::Limit);
+        assert!(trouble.problem.contains("4 MiB") && trouble.remedy.contains("cache_mb"));
+
+        let mut sandbox = lab.plain().await;
+        let later = format!("until [ -e go ]; do sleep 0.01; done; {}", write("/tmp/big"));
+        sh(&mut sandbox, &format!("{} & ({later}) &", sleeper.0)).await;
+        until("it runs", async || sleeper.is_running()).await;
+        _ = sandbox.write_file("go", b"").await;
+        until("it is ended", async || !sleeper.is_running()).await;
+        assert_eq!(sandbox.run("true", PATIENCE).await.unwrap_err(), trouble);
+        sandbox.stop().await;
+        until("nothing is left", async || lab.count("runs") == 0).await;
+    });
+}
+
+#[tokio::test]
+async fn a_run_is_ended_before_it_fills_the_disk() {
+    const ON_SMALL_DISK: &str = "SANDBOX_TEST_SMALL_DISK";
+    if std::env::var_os(ON_SMALL_DISK).is_none() {
+        let disk = tempfile::tempdir().unwrap();
+        let output = std::process::Command::new("bwrap")
+            .args(["--dev-bind", "/", "/", "--size", &(520 << 20).to_string(), "--tmpfs"])
+            .args([disk.path(), &std::env::current_exe().unwrap()])
+            .args(this_test())
+            .env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .envs(["HOME", "TMPDIR", ON_SMALL_DISK].map(|name| (name, disk.path())))
+            .output()
+            .unwrap();
+        return assert!(
+            String::from_utf8_lossy(&output.stdout).contains(" 1 passed"),
+            "{output:?}"
+        );
+    }
+    let lab = Lab::new(Flavour::Overlay);
+    let mut sandbox = lab.plain().await;
+    sh(&mut sandbox, "head -c 1000000 /dev/zero >small; sleep 0.5").await;
+    let filling = sandbox.run("head -c 9000000 /dev/zero >big; sleep 600", PATIENCE);
+    let trouble = filling.await.unwrap_err();
+    assert_eq!(trouble.kind, TroubleKind::Sandbox);
+    assert!(trouble.problem.contains("less than 512 MiB free"), "{trouble}");
 }

@@ -230,3 +230,22 @@ fn a_refused_host_is_offered_and_then_reachable() {
     world.ok("triage 1");
     world.until("the host to answer", reached);
 }
+
+#[test]
+fn a_host_that_set_up_was_refused_is_offered_with_the_remedy() {
+    let mut world = World::new("");
+    let host = format!("127.0.0.1:{}", world.github.api_url().port().unwrap());
+    let setup = format!("no_proxy= NO_PROXY= git ls-remote {}", world.repo.clone_url());
+    world.settings = format!("auto_code = false\nsetup = \"{setup}\"");
+    world.save_configuration(&world.configuration());
+    world.start();
+    let issue = world.open_bug(MAINTAINER);
+    world.reach(issue, "blocked");
+    assert_eq!(world.row(issue).unwrap().refused_hosts, [host.as_str()]);
+    let shown = world.ok("show 1").split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(shown.contains(&format!("If it needs {host} and you trust that, allow it")), "{shown}");
+    assert!(world.model.requests().is_empty());
+
+    world.ok(&format!("allow 1 --host {host}"));
+    world.prompted(Job::Triage, 1);
+}

@@ -10,18 +10,28 @@ use crate::sandbox::{Environment, Project, Sandbox, Spec};
 
 const MAX_SETUP_LINES: usize = 2000;
 
-pub(super) struct Bench {
+pub(super) struct Workbench {
     /// The tip of the base branch, which names the submodules. `None` leaves them empty.
     base: Option<Sha>,
     environment: Option<Environment>,
     /// Tells environments apart.
     environment_key: String,
+    /// Set-up has run `uv sync`, which `uv run` would repeat, and fail at without a network.
+    is_synced: bool,
     /// `None` where the sandbox could not reach a proxy, and needs none.
     network: Option<Network>,
     pub test_command: Option<String>,
 }
 
-impl Bench {
+/// A command for a clean sandbox.
+pub(super) struct Trial<'a> {
+    /// Completes "Running".
+    pub what: &'a str,
+    pub commit: &'a Sha,
+    pub command: &'a str,
+}
+
+impl Workbench {
     /// With nothing set up.
     pub async fn bare(run: &Run<'_>, base: Option<&Sha>) -> Result<Self, Trouble> {
         let policy = &run.job.policy;
@@ -32,6 +42,7 @@ impl Bench {
             base: base.cloned(),
             environment: None,
             environment_key: String::new(),
+            is_synced: false,
             network: network.transpose()?,
             test_command: None,
         })
@@ -44,21 +55,21 @@ impl Bench {
         default_tip: &Sha,
         fork: &Sha,
     ) -> Result<Self, Trouble> {
-        let mut bench = Self::bare(run, Some(base)).await?;
+        let mut workbench = Self::bare(run, Some(base)).await?;
         let usual = Project::recognise(run.job.mirror.path(), fork)?.test;
-        bench.test_command = configured_or(&run.job.policy.test, usual);
+        workbench.test_command = configured_or(&run.job.policy.test, usual);
         // Work that is behind the default branch needs the dependencies of its own time.
         let older = run.job.mirror.merge_base(default_tip, fork).await?;
         if let Some(older) = older.filter(|older| older != default_tip) {
-            match bench.prepare(run, &older).await {
+            match workbench.prepare(run, &older).await {
                 Err(trouble) if trouble.kind == TroubleKind::Setup => {
                     run.transcript.note(format!("{} Trying the newest commit.", trouble.problem));
                 }
-                done => return done.map(|()| bench),
+                done => return done.map(|()| workbench),
             }
         }
-        bench.prepare(run, default_tip).await?;
-        Ok(bench)
+        workbench.prepare(run, default_tip).await?;
+        Ok(workbench)
     }
 
     /// `commit` must be of the default branch: set-up may reach any public host.
@@ -86,6 +97,7 @@ impl Bench {
         };
         let prepared = run.runner.sandboxes.prepare(spec, &setup, &key, show).await;
         self.environment = Some(prepared.map_err(|trouble| network.explain(trouble))?);
+        self.is_synced = setup.contains("uv sync");
         self.environment_key = key + &setup;
         Ok(())
     }
@@ -93,7 +105,8 @@ impl Bench {
     /// The tests before any change. They may fail, but they must run.
     pub async fn test_base(&self, run: &Run<'_>, fork: &Sha) -> Result<Option<TestRun>, Trouble> {
         let Some(command) = &self.test_command else { return Ok(None) };
-        let tests = self.run_once(run, "the tests on the base", fork, command).await?;
+        let trial = Trial { what: "the tests on the base", commit: fork, command };
+        let tests = self.run_once(run, trial).await?;
         let Some(obstacle) = tests.obstacle() else { return Ok(Some(tests)) };
         let problem = format!("On {}, the test command `{command}` {obstacle}.", fork.short());
         let remedy = "Read its output, mend this repository's `setup` or `test`, and retry.";
@@ -103,33 +116,21 @@ impl Bench {
     }
 
     /// Like [`Self::run_clean`], but shared by all the runs that ask the same.
-    pub async fn run_once(
-        &self,
-        run: &Run<'_>,
-        what: &str,
-        commit: &Sha,
-        command: &str,
-    ) -> Result<TestRun, Trouble> {
+    pub async fn run_once(&self, run: &Run<'_>, trial: Trial<'_>) -> Result<TestRun, Trouble> {
         let (job, commands) = (run.job, &run.runner.commands);
         let setting = (job.mirror.path(), &job.policy.image, &job.policy.allow_hosts);
-        let cell =
-            commands.cell(format!("{:?}", (setting, &self.environment_key, commit, command)));
-        let done = cell.get_or_init(|| self.run_clean(run, what, commit, command)).await.clone()?;
+        let key = (setting, &self.environment_key, trial.commit, trial.command);
+        let cell = commands.cell(format!("{key:?}"));
+        let done = cell.get_or_init(|| self.run_clean(run, trial)).await.clone()?;
         if done.obstacle().is_none() {
             commands.remember(cell);
         }
         Ok(done)
     }
 
-    pub async fn run_clean(
-        &self,
-        run: &Run<'_>,
-        what: &str,
-        commit: &Sha,
-        command: &str,
-    ) -> Result<TestRun, Trouble> {
-        let mut sandbox = self.start(run, commit).await?;
-        let done = execute(run, &mut sandbox, what, command).await;
+    pub async fn run_clean(&self, run: &Run<'_>, trial: Trial<'_>) -> Result<TestRun, Trouble> {
+        let mut sandbox = self.start(run, trial.commit).await?;
+        let done = execute(run, &mut sandbox, trial.what, trial.command).await;
         sandbox.stop().await;
         done
     }
@@ -155,6 +156,7 @@ impl Bench {
     async fn spec(&self, run: &Run<'_>, commit: &Sha) -> Result<Spec, Trouble> {
         let mut spec = spec_at(run, commit, self.base.as_ref()).await?;
         spec.environment = self.environment.clone();
+        spec.env.extend(self.is_synced.then(|| ("UV_NO_SYNC".into(), "1".into())));
         if let Some(network) = &self.network {
             network.connect(&mut spec);
         }
