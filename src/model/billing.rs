@@ -2,6 +2,7 @@
 
 use super::Profile;
 use crate::domain::{Charge, Meter, Reservation, Trouble, Usage};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -14,8 +15,14 @@ pub struct Billing {
     pub profile: Profile,
     meter: Arc<dyn Meter>,
     on_charge: Box<dyn Fn(Charge) + Send + Sync>,
-    /// The last request's bytes, and the tokens that the provider counted in them.
-    last: Mutex<(u64, u64)>,
+    last: Mutex<Counted>,
+}
+
+/// A request's bytes, and the tokens that the provider counted in them.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Counted {
+    bytes: u64,
+    tokens: u64,
 }
 
 impl Billing {
@@ -27,11 +34,19 @@ impl Billing {
         Arc::new(Self { profile, meter, on_charge: Box::new(on_charge), last: Mutex::default() })
     }
 
+    pub fn last_counted(&self) -> Counted {
+        *self.last.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn set_last_counted(&self, counted: Counted) {
+        *self.last.lock().unwrap_or_else(PoisonError::into_inner) = counted;
+    }
+
     /// A request mostly extends the one before it, so only its new bytes are guessed at.
     fn tokens_in(&self, bytes: u64, bytes_per_token: u64) -> u64 {
-        let (last_bytes, last_tokens) = *self.last.lock().unwrap_or_else(PoisonError::into_inner);
-        match bytes.checked_sub(last_bytes) {
-            Some(new) => last_tokens + new.div_ceil(bytes_per_token),
+        let last = self.last_counted();
+        match bytes.checked_sub(last.bytes) {
+            Some(new) => last.tokens + new.div_ceil(bytes_per_token),
             None => bytes.div_ceil(bytes_per_token),
         }
     }
@@ -152,8 +167,8 @@ impl Tab {
         if let Some(input) = input.filter(|input| input + usage.cache_read + usage.cache_write > 0)
         {
             usage.input = input.saturating_sub(read + written);
-            let counted = (self.request_bytes, usage.total() - usage.output);
-            *self.billing.last.lock().unwrap_or_else(PoisonError::into_inner) = counted;
+            let tokens = usage.total() - usage.output;
+            self.billing.set_last_counted(Counted { bytes: self.request_bytes, tokens });
         }
         // Some servers leave reasoning out of the output's count, but not out of the total.
         let rest =

@@ -9,7 +9,7 @@ mod fault;
 mod message;
 mod warmth;
 
-pub use billing::{Billing, Tab};
+pub use billing::{Billing, Counted, Tab};
 pub use catalog::{Profile, price_of};
 pub use client::{CallError, Model};
 pub use endpoint::Endpoint;

@@ -80,8 +80,8 @@ impl Network {
         if trouble.kind == TroubleKind::Setup && !refused.is_empty() {
             trouble.problem += &format!(" It was refused a connection to {refused}.");
             trouble.remedy = format!(
-                "If it needs {refused} and you trust that, allow it in the dashboard or in \
-                 `allow_hosts`, and retry. Otherwise read its output, and mend the command."
+                "If it needs {refused} and you trust that, allow it in the dashboard or with \
+                 `fullsend allow --host`. Otherwise read its output, and mend the command."
             );
         }
         trouble

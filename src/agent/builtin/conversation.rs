@@ -2,7 +2,7 @@
 
 use crate::agent::render::fence;
 use crate::agent::text::head_and_tail;
-use crate::model::Message;
+use crate::model::{Counted, Message};
 use serde::{Deserialize, Serialize};
 
 const REMEMBERED_ACTIONS: usize = 15;
@@ -13,6 +13,8 @@ pub struct Conversation {
     /// The model's replies since the last compaction.
     pub replies: usize,
     pub without_images: bool,
+    /// Without it, a resumed run would have to reserve for all of its text as if it were new.
+    pub counted: Counted,
     notes: String,
     latest_actions: Vec<String>,
 }

@@ -52,9 +52,11 @@ impl<'a> Session<'a> {
         if let Some(text) = news {
             self.work.progress.conversation.tell(text);
         }
+        self.model.billing.set_last_counted(self.work.progress.conversation.counted);
         loop {
             let reply = self.ask().await?;
             let conversation = &mut self.work.progress.conversation;
+            conversation.counted = self.model.billing.last_counted();
             conversation.replies += 1;
             // Reply and outputs enter together, so that no checkpoint holds an unanswered call.
             let (answer, result) = match reply.calls.is_empty() {

@@ -70,8 +70,14 @@ pub async fn answer(daemon: &Arc<Daemon>, call: Call) -> anyhow::Result<Reply> {
                     repo.name
                 );
             }
-            items.into_iter().for_each(|item| daemon.announce(Change::Item(item)));
-            Reply::Done(format!("New runs in {} may reach {host}.", repo.name))
+            for item in items {
+                daemon.announce(Change::Item(item));
+                repo.poke(daemon, item.number, Poke::Retry);
+            }
+            let name = &repo.name;
+            Reply::Done(format!(
+                "New runs in {name} may reach {host}. What it blocked tries again."
+            ))
         }
         Call::Stats => {
             let store = store.clone();

@@ -4,7 +4,7 @@ use crate::scenarios::checks::fail_the_first_push;
 use crate::scenarios::world::{OUTSIDER, World};
 use fullsend::demo::github::{Fault, MAINTAINER};
 use fullsend::demo::model::Job;
-use fullsend::domain::{Number, RunState};
+use fullsend::domain::{Number, RunState, State};
 use rustix::process::Signal;
 use serde_json::json;
 use std::collections::{BTreeMap, HashSet};
@@ -120,6 +120,9 @@ impl Trial {
     }
 
     fn end(mut self) -> End {
+        // Several lost answers in a row show as blocked until the next try.
+        let state = || self.world.detail(self.issue).row.status.state;
+        self.world.until("the pause after a fault to end", || state() != State::Blocked);
         self.world.quiet();
         assert!(!self.is_hanging(), "a write came after the flow's last");
         self.check_nothing_is_paid_again();

@@ -6,7 +6,7 @@ use crate::sandbox::user::{IMAGE, Unprivileged};
 use fullsend::config::Provider;
 use fullsend::demo::github::MAINTAINER;
 use fullsend::demo::model::{Api, Job};
-use fullsend::domain::State;
+use fullsend::domain::{Row, State};
 use serde_json::json;
 use std::net::SocketAddr;
 use std::path::Path;
@@ -101,12 +101,12 @@ fn fix_project(files: &[(&str, &str)], add_test: &str, fix: &str, test_command: 
         };
         world.until("the flow to rest", || at_rest().is_some());
         // A registry mirror at a private address has to be allowed, as its maintainer would.
-        let refused = at_rest().unwrap().refused_hosts;
+        let Row { refused_hosts: refused, since, .. } = at_rest().unwrap();
         let Some(mirror) = refused.iter().find(|host| host.parse::<SocketAddr>().is_ok()) else {
             break;
         };
         world.ok(&format!("allow 1 --host {mirror}"));
-        world.ok("allow 1");
+        world.until("another try", || world.row(issue).unwrap().since != since);
     }
     let detail = world.detail(issue);
     assert_eq!(detail.row.status.state, State::ReadyForMerge, "{:#?}", detail.trouble);
@@ -128,7 +128,7 @@ fn on_a_cargo_project() {
         &[("Cargo.toml", manifest), ("src/lib.rs", library)],
         add_test,
         "sed -i s/41/42/ src/lib.rs",
-        "cargo test --workspace",
+        "cargo test --workspace --no-fail-fast",
     );
 }
 
@@ -166,6 +166,6 @@ fn on_a_python_project() {
         &files,
         r#"echo "    assert ANSWER == '42'" >> test_small.py"#,
         "sed -i s/41/42/ small.py",
-        "pytest",
+        "pytest --continue-on-collection-errors",
     );
 }
