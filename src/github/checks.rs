@@ -1,7 +1,8 @@
 //! Check runs and commit statuses, as one list.
 
 use super::error::if_found;
-use super::repo::{Page, escape};
+use super::reads::Page;
+use super::repo::escape;
 use super::{Error, RepoApi, Result};
 use crate::domain::{Check, CheckSource, CheckState, Sha, StatusState};
 use http::Method;

@@ -1,7 +1,8 @@
 //! Issues, with their comments, events and labels. A pull request is an issue too.
 
 use super::error::if_found;
-use super::repo::{PAGE_SIZE, Target, escape};
+use super::reads::PAGE_SIZE;
+use super::repo::{Target, escape};
 use super::transport::{Call, Reply};
 use super::{RepoApi, Result, wire};
 use crate::domain::{Comment, Event, Issue, Number};

@@ -18,6 +18,7 @@ mod logs;
 mod pacing;
 mod people;
 mod pulls;
+mod reads;
 mod repo;
 mod transport;
 mod wire;

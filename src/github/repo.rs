@@ -1,25 +1,19 @@
-//! Requests about one repository, wherever it has moved: conditional reads, pages and writes.
+//! Requests about one repository, wherever it has moved.
 
 use super::auth::Installation;
-use super::cache::Entry;
 use super::error::if_found;
 use super::transport::{Call, Reply};
 use super::{Error, GitHub, Result, lock, wire};
 use crate::domain::{RepoName, Repository, Rights};
 use http::{Method, StatusCode};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 use std::fmt::Display;
 use std::sync::{Arc, Mutex};
 use tokio::sync::Semaphore;
 
-pub(super) const PAGE_SIZE: usize = 100;
-/// Far more than GitHub lets an item have of anything.
-const MAX_PAGES: usize = 300;
 /// One repository's share, so that its stalled reads leave room for the others'.
-const CONCURRENT_READS: usize = 8;
+pub(super) const CONCURRENT_READS: usize = 8;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 const RESERVED_BUT_SLASH: &AsciiSet = &RESERVED.remove(b'/');
@@ -71,21 +65,6 @@ pub(super) enum Target<'a> {
     Within(&'a str),
     /// A whole URL, to be read only.
     Link(&'a str),
-}
-
-/// An answer that may be one page of a list.
-pub(super) trait Page: Serialize + DeserializeOwned {
-    type Item;
-
-    fn items(&mut self) -> &mut Vec<Self::Item>;
-}
-
-impl<T: Serialize + DeserializeOwned> Page for Vec<T> {
-    type Item = T;
-
-    fn items(&mut self) -> &mut Vec<T> {
-        self
-    }
 }
 
 impl RepoApi {
@@ -170,64 +149,6 @@ impl RepoApi {
             return Err(Error::Unavailable(format!("a write was answered {}", reply.status)));
         }
         Ok(reply)
-    }
-
-    pub(super) async fn get<T: Serialize + DeserializeOwned>(&self, path: &str) -> Result<T> {
-        self.read(Target::Within(path), Call::get()).await
-    }
-
-    pub(super) async fn read<T: Serialize + DeserializeOwned>(
-        &self,
-        target: Target<'_>,
-        call: Call,
-    ) -> Result<T> {
-        Ok(self.conditional(target, call, |_| false).await?.0)
-    }
-
-    /// Every page of the list at `path`.
-    pub(super) async fn list<P: Page>(&self, path: &str) -> Result<Vec<P::Item>> {
-        let separator = if path.contains('?') { '&' } else { '?' };
-        let first = format!("{path}{separator}per_page={PAGE_SIZE}");
-        let (mut items, mut link) = (Vec::new(), None::<String>);
-        for _ in 0..MAX_PAGES {
-            let target = link.as_deref().map_or(Target::Within(&first), Target::Link);
-            let is_full = |page: &mut P| page.items().len() >= PAGE_SIZE;
-            let (mut page, next) = self.conditional(target, Call::get(), is_full).await?;
-            items.append(page.items());
-            link = next;
-            if link.is_none() {
-                return Ok(items);
-            }
-        }
-        Err(Error::Unavailable(format!("the list at {path} has over {MAX_PAGES} pages")))
-    }
-
-    /// Reads through the cache. Also gives the link to the next page.
-    async fn conditional<T: Serialize + DeserializeOwned>(
-        &self,
-        target: Target<'_>,
-        mut call: Call,
-        is_full: impl FnOnce(&mut T) -> bool,
-    ) -> Result<(T, Option<String>)> {
-        let key = match target {
-            Target::Within(path) => format!("{} {}{path}", call.accept, self.base()),
-            Target::Link(url) => format!("{} {url}", call.accept),
-        };
-        let cached = lock(&self.github.0.cache).get(&key);
-        call.etag = cached.as_ref().map(|entry| entry.etag.clone());
-        let reply = self.send(target, &call).await?;
-        if let Some(entry) = cached.filter(|_| reply.is_unchanged()) {
-            let value = serde_json::from_slice(&entry.json).map_err(Error::unavailable)?;
-            return Ok((value, reply.next().or_else(|| entry.next.clone())));
-        }
-        let (mut value, next) = (reply.json::<T>()?, reply.next());
-        // A full last page keeps its ETag when a page is added after it, so a 304 would hide that.
-        let may_hide_more = next.is_none() && is_full(&mut value);
-        let entry = reply.etag().filter(|_| !may_hide_more).and_then(|etag| {
-            Some(Entry { etag, json: serde_json::to_vec(&value).ok()?.into(), next: next.clone() })
-        });
-        lock(&self.github.0.cache).replace(key, entry);
-        Ok((value, next))
     }
 }
 

@@ -8,6 +8,7 @@ use crate::github::{self, RepoApi};
 use crate::guard::Marker;
 use crate::workflow::{self, Checks, Needs, Observed};
 use anyhow::Context;
+use futures::future::{OptionFuture, TryFutureExt, try_join_all};
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
@@ -103,15 +104,13 @@ impl Driver {
         let of_pull = |pull: &Pull| {
             (pull.open, pull.head.clone(), pull.base_branch.clone(), set(&pull.labels))
         };
-        api.issue(self.id.number)
-            .await
-            .is_ok_and(|issue| of_issue(&issue) == of_issue(&observed.issue))
-            && match &observed.pull {
-                Some(known) => {
-                    api.pull(known.number).await.is_ok_and(|pull| of_pull(&pull) == of_pull(known))
-                }
-                None => true,
-            }
+        let known_pull = observed.pull.as_ref();
+        let pull = OptionFuture::from(known_pull.map(|known| api.pull(known.number)));
+        let (issue, pull) = tokio::join!(api.issue(self.id.number), pull);
+        issue.is_ok_and(|issue| of_issue(&issue) == of_issue(&observed.issue))
+            && pull
+                .transpose()
+                .is_ok_and(|pull| pull.as_ref().map(of_pull) == known_pull.map(of_pull))
     }
 
     async fn look(&self, issue: Issue, at: Timestamp) -> anyhow::Result<Observed> {
@@ -120,18 +119,15 @@ impl Driver {
         let opened = journal.contains_key(&workflow::pull_key(&self.record, number));
         // After the issue: one that a merge closed then comes with its merge.
         let pull = self.find_pull(&issue, opened).await?;
-        let (mut comments, mut events) = (api.comments(number).await?, api.events(number).await?);
-        if let Some(pull) = pull.as_ref().filter(|pull| pull.number != number) {
-            comments.extend(api.comments(pull.number).await?);
-            events.extend(api.events(pull.number).await?);
-        }
-        let (mut reviews, mut inline_comments) = (Vec::new(), Vec::new());
-        if let Some(pull) = pull.as_ref().filter(|pull| pull.open) {
-            reviews = api.reviews(pull.number).await?;
-            if !issue.is_pull {
-                inline_comments = api.inline_comments(pull.number).await?;
-            }
-        }
+        let own_pull = pull.as_ref().map(|pull| pull.number).filter(|pull| *pull != number);
+        let open_pull = pull.as_ref().filter(|pull| pull.open).map(|pull| pull.number);
+        let places = || [number].into_iter().chain(own_pull);
+        let (comments, events, reviews, inline_comments) = tokio::try_join!(
+            gather(places().map(|on| api.comments(on))),
+            gather(places().map(|on| api.events(on))),
+            gather(open_pull.map(|on| api.reviews(on))),
+            gather(open_pull.filter(|_| !issue.is_pull).map(|on| api.inline_comments(on))),
+        )?;
         let mut observed = Observed {
             at,
             repo: self.repo.facts(),
@@ -255,13 +251,18 @@ impl Driver {
     }
 }
 
+fn gather<T>(
+    lists: impl IntoIterator<Item = impl Future<Output = github::Result<Vec<T>>>>,
+) -> impl Future<Output = github::Result<Vec<T>>> {
+    try_join_all(lists).map_ok(|lists| lists.into_iter().flatten().collect())
+}
+
 async fn read_checks(api: &RepoApi, pull: &Pull) -> github::Result<(Checks, Sha)> {
-    let branch = api.branch(&pull.base_branch).await?;
-    let mut checks =
-        Checks { head: api.checks(&pull.head).await?, rules: branch.rules, ..Checks::default() };
+    let (branch, head) = tokio::try_join!(api.branch(&pull.base_branch), api.checks(&pull.head))?;
+    let mut checks = Checks { head, rules: branch.rules, ..Checks::default() };
     if checks.depend_on_base() {
-        checks.base = api.checks(&branch.head).await?;
-        checks.has_workflows = api.has_workflows(&pull.base_branch).await?;
+        (checks.base, checks.has_workflows) =
+            tokio::try_join!(api.checks(&branch.head), api.has_workflows(&pull.base_branch))?;
     }
     Ok((checks, branch.head))
 }

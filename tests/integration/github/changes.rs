@@ -137,6 +137,21 @@ async fn a_comment_after_a_full_page_is_not_hidden_by_a_304() {
 }
 
 #[tokio::test]
+async fn a_long_list_is_read_whole_as_it_grows_and_shrinks() {
+    let site = Site::start().await;
+    let (number, mut random) = (site.issue(), fastrand::Rng::with_seed(1));
+    let mut ids = Vec::new();
+    for length in [950, 950, 1001, 1000, 1001, 420, 100, 330, 0, 120] {
+        while ids.len() > length {
+            site.repo.delete_comment(ids.remove(random.usize(..ids.len())));
+        }
+        ids.resize_with(length, || site.repo.comment("reporter", number, "Me too"));
+        let read = site.api.comments(number).await.unwrap();
+        assert_eq!(Vec::from_iter(read.iter().map(|comment| comment.id)), ids);
+    }
+}
+
+#[tokio::test]
 async fn the_cache_lets_go_of_the_oldest_answers() {
     let site = Site::start().await;
     let body = "x".repeat(65_000);
