@@ -93,7 +93,7 @@ fn reaches(repo: &Repository, commit: Oid, ancestor: Oid) -> bool {
     commit == ancestor || repo.graph_descendant_of(commit, ancestor).unwrap_or(false)
 }
 
-/// Copies only the commits that the clone lacks.
+/// Copies only the commits that the clone lacks, and none into a clone of another project.
 fn copy_history(mirror: &Repository, clone: &Repository, tip: Oid) -> Result<(), Fault> {
     let objects = clone.odb()?;
     if objects.exists(tip) {
@@ -102,12 +102,19 @@ fn copy_history(mirror: &Repository, clone: &Repository, tip: Oid) -> Result<(),
     let mut missing = mirror.revwalk()?;
     missing.push(tip)?;
     let (mut open, mut seen) = (vec![tip], HashSet::new());
+    // An empty or a shallow clone of the right project may have none of these commits.
+    let mut is_related = clone.head().is_err() || clone.is_shallow();
     while let Some(id) = open.pop() {
         if objects.exists(id) {
+            is_related = true;
             missing.hide(id)?;
         } else {
             open.extend(mirror.find_commit(id)?.parent_ids().filter(|id| seen.insert(*id)));
         }
+    }
+    if !is_related {
+        let problem = "This checkout shares no history with the item's repository.";
+        return Err(trouble(problem, "Run this inside your clone of that one.").into());
     }
     let mut pack = mirror.packbuilder()?;
     pack.insert_walk(&mut missing)?;
