@@ -1,7 +1,7 @@
 //! Finds and reads the configuration file.
 
 use super::agents::agents;
-use super::table::{Checked, Table};
+use super::table::{Checked, Mistake, Table, Unknown};
 use super::values::home_path;
 use super::{AgentSettings, Config, Paths, RepoSettings, Secrets, policy, sections};
 use crate::domain::{RepoName, Trouble, TroubleKind};
@@ -11,6 +11,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 const LARGEST_FILE: u64 = 4 << 20;
+const TABLES: [&str; 6] = ["defaults", "agents.main", "github", "sandbox", "budget", "dashboard"];
+const NAMES_FOR_SECRETS: [&str; 3] = ["token", "api_key", "password"];
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub struct ConfigError {
@@ -73,10 +75,7 @@ impl Config {
         Self::from_toml(text, named, secrets).map_err(|mistake| ConfigError {
             path: None,
             line: Some(1 + text.bytes().take(mistake.at).filter(|byte| *byte == b'\n').count()),
-            message: format!(
-                "{}.",
-                crate::guard::redact_secrets(mistake.message.trim_end_matches('.'))
-            ),
+            message: crate::guard::redact_secrets(&explain(&mistake)).into(),
         })
     }
 
@@ -139,6 +138,24 @@ impl Config {
         }
         Ok(Self { path: None, github, sandbox, budget, agents, repos, dashboard })
     }
+}
+
+fn explain(mistake: &Mistake) -> String {
+    let message = mistake.message.trim_end_matches('.');
+    let Some(Unknown { key, nearest }) = &mistake.unknown else { return format!("{message}.") };
+    let knows_it = |table: &&str| {
+        let line = format!("{table}.{} = 0", toml::Value::from(key.as_str()));
+        let tried = Config::from_toml(&line, &[], &Secrets::default());
+        Table::parse(&line).is_ok() && tried.err().is_none_or(|it| it.unknown.is_none())
+    };
+    let advice = match TABLES.into_iter().find(knows_it) {
+        Some(table) => format!("`{key}` in [{table}]. Move it there"),
+        None if NAMES_FOR_SECRETS.contains(&&**key) => {
+            format!("`{nearest}`. Secrets come from the environment, never from this file")
+        }
+        None => format!("`{nearest}`"),
+    };
+    format!("{message}. The nearest known key is {advice}.")
 }
 
 fn read(path: &Path) -> io::Result<String> {

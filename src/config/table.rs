@@ -8,6 +8,20 @@ pub(super) struct Mistake {
     /// A byte offset in the file.
     pub at: usize,
     pub message: String,
+    pub unknown: Option<Unknown>,
+}
+
+impl Mistake {
+    pub fn new(at: usize, message: String) -> Self {
+        Self { at, message, unknown: None }
+    }
+}
+
+/// A key that its table does not have.
+pub(super) struct Unknown {
+    pub key: String,
+    /// Of the table's own keys.
+    pub nearest: &'static str,
 }
 
 pub(super) type Checked<T> = Result<T, Mistake>;
@@ -34,7 +48,7 @@ impl<'a> Table<'a> {
                 }
                 _ => error.message().trim(),
             };
-            Mistake { at, message: format!("this is not valid TOML: {cause}") }
+            Mistake::new(at, format!("this is not valid TOML: {cause}"))
         })?;
         Ok(Self { path: String::new(), at: 0, entries: entries.into_inner(), known: Vec::new() })
     }
@@ -72,10 +86,10 @@ impl<'a> Table<'a> {
             Some(entries) if entries.iter().all(|entry| entry.get_ref().is_table()) => {
                 entries.iter().map(|entry| self.child(key, entry.clone())).collect()
             }
-            _ => Err(Mistake {
-                at: value.span().start,
-                message: format!("start each entry with [[{key}]], in double brackets"),
-            }),
+            _ => Err(Mistake::new(
+                value.span().start,
+                format!("start each entry with [[{key}]], in double brackets"),
+            )),
         }
     }
 
@@ -100,13 +114,14 @@ impl<'a> Table<'a> {
         let nearest = nearest(key, self.known.iter().copied()).unwrap_or_default();
         Err(Mistake {
             at: unknown.span().start,
-            message: format!("unknown key `{key}` {place}. The nearest known key is `{nearest}`"),
+            message: format!("unknown key `{key}` {place}"),
+            unknown: Some(Unknown { key: key.to_string(), nearest }),
         })
     }
 
     /// A mistake in the table as a whole.
     pub fn mistake(&self, message: &str) -> Mistake {
-        Mistake { at: self.at, message: format!("[{}] {message}", self.path) }
+        Mistake::new(self.at, format!("[{}] {message}", self.path))
     }
 
     fn take(&mut self, key: &'static str) -> Option<Spanned<DeValue<'a>>> {
@@ -125,14 +140,14 @@ impl<'a> Table<'a> {
             .map_err(|error| in_plain_words(error.message()));
         value
             .and_then(check)
-            .map_err(|why| Mistake { at, message: format!("{}: {why}", self.path_of(key)) })
+            .map_err(|why| Mistake::new(at, format!("{}: {why}", self.path_of(key))))
     }
 
     fn child(&self, key: &str, value: Spanned<DeValue<'a>>) -> Checked<Self> {
         let (path, at) = (self.path_of(key), value.span().start);
         match value.into_inner() {
             DeValue::Table(entries) => Ok(Self { path, at, entries, known: Vec::new() }),
-            _ => Err(Mistake { at, message: format!("`{key}` must be a table, such as [{path}]") }),
+            _ => Err(Mistake::new(at, format!("`{key}` must be a table, such as [{path}]"))),
         }
     }
 

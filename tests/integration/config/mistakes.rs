@@ -70,3 +70,17 @@ fn a_pasted_secret_is_not_repeated() {
         assert!(!mistake(text).contains("hunter2"));
     }
 }
+
+#[test]
+fn a_key_in_the_wrong_table_is_sent_to_its_own() {
+    for (text, advice) in [
+        ("merge = 'auto'", "`merge` in [defaults]. Move it there."),
+        ("[[repos]]\nname = 'o/r'\ntheme = 'light'", "`theme` in [dashboard]. Move it there."),
+        ("[defaults]\nmodel = 'm'", "`model` in [agents.main]. Move it there."),
+        ("[github]\nday_usd = 1", "`day_usd` in [budget]. Move it there."),
+        ("[github]\ntoken = 'hunter2'", "Secrets come from the environment, never from this file."),
+        ("[budget]\n\"day\\n'usd\" = 1", "The nearest known key is `day_usd`."),
+    ] {
+        assert!(mistake(text).ends_with(advice), "{}", mistake(text));
+    }
+}

@@ -18,6 +18,8 @@ fn the_example_shows_the_real_defaults_and_valid_examples() {
     let local = full.agents.remove("local").unwrap().model.unwrap();
     assert_eq!((local.api_key_env, local.context_tokens), (None, Some(65536)));
     assert_eq!(full.agents.remove("mine").unwrap().model, None);
+    assert_eq!(full.dashboard.theme.take().as_deref(), Some("dark"));
+    fullsend::tui::Keymap::new(&std::mem::take(&mut full.dashboard.keys)).unwrap();
     let policy = Policy {
         setup: Some("cargo test --no-run".into()),
         test: Some("cargo test".into()),
