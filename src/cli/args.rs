@@ -1,10 +1,10 @@
 //! The grammar. Doc comments here are the help and the manual page.
 
 use crate::domain::{ItemRef, RepoName};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, value_parser};
 use std::path::PathBuf;
 
-const EPILOGUE: &str = "\
+pub const EPILOGUE: &str = "\
 ITEM is owner/repo#12, a GitHub URL, or a bare number where that is unambiguous.
 Exit status: 0 done, 1 refused or failed, 2 wrong usage or configuration.
 New here? `fullsend demo` shows the whole product and needs no account.";
@@ -57,7 +57,7 @@ pub enum Command {
     Logs {
         #[command(flatten)]
         item: Item,
-        /// Keep printing until the item waits for a person
+        /// Keep printing until no work on the item is running or queued
         #[arg(short, long)]
         follow: bool,
         /// Only this run, as `fullsend show` names it
@@ -117,7 +117,7 @@ pub enum Command {
         #[command(flatten)]
         item: Item,
         /// How many to list
-        #[arg(long, value_name = "N", default_value_t = 10)]
+        #[arg(long, value_name = "N", default_value_t = 10, value_parser = value_parser!(u16).range(1..))]
         limit: u16,
         #[command(flatten)]
         format: Format,

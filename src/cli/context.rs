@@ -2,7 +2,7 @@
 
 use crate::config::{AgentKind, AgentSettings, Config, ConfigError, Paths, Secrets};
 use crate::domain::{Detail, ItemRef, RepoName, Trouble, TroubleKind};
-use crate::github::{Account, GitHub};
+use crate::github::{Account, Error, GitHub};
 use crate::protocol::{Call, Client, ClientError, Reply};
 use anyhow::{Result, anyhow};
 use std::path::{Path, PathBuf};
@@ -39,8 +39,14 @@ impl Context {
     pub async fn sign_in(&self, config: &Config) -> Result<(GitHub, Account), Trouble> {
         let credentials = crate::daemon::credentials(&config.github, &self.secrets).await?;
         let failed = |error| {
-            let problem = format!("Cannot sign in to {}.", config.github.host());
-            Trouble::new(TroubleKind::Key, problem, format!("The cause: {error}."))
+            let remedy = match error {
+                Error::Unauthorized if config.github.app.is_some() => "Check `app` under [github].",
+                Error::Unauthorized => "Set a new token in GH_TOKEN, or run `gh auth login`.",
+                Error::RateLimited { .. } => "Try again then.",
+                _ => "Check the network, and `api_url` under [github].",
+            };
+            let problem = format!("Cannot sign in to {}: {error}.", config.github.host());
+            Trouble::new(TroubleKind::Key, problem, remedy)
         };
         let github = GitHub::new(&config.github, credentials).map_err(failed)?;
         let account = github.account().await.map_err(failed)?;

@@ -2,10 +2,15 @@
 
 use super::args::Daemon;
 use super::context::Context;
+use super::output;
 use crate::daemon::{self, Options};
 use anyhow::{Result, bail};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
+
+const DRY_RUN: &str = "\
+A dry run sends nothing to GitHub, but its model calls are real and cost money.
+To try it on an open issue, run `fullsend triage ITEM` in another terminal.";
 
 pub async fn run(context: &Context, flags: Daemon) -> Result<()> {
     let Daemon { watch, once, dry_run, detached } = flags;
@@ -17,6 +22,9 @@ pub async fn run(context: &Context, flags: Daemon) -> Result<()> {
     }
     context.paths.create()?;
     daemon::init_logging(&context.paths, !detached);
+    if dry_run {
+        output::note(DRY_RUN);
+    }
     let stop = CancellationToken::new();
     let mut next_signal = stop_signals()?;
     let second_signal = async {

@@ -2,7 +2,8 @@
 
 use super::context::{Context, detail, unexpected};
 use super::output::{self, dollars, local_time};
-use crate::domain::{Entry, ItemRef, RunKey, RunState, RunSummary, Step};
+use super::show::agent_of;
+use crate::domain::{Detail, Entry, ItemRef, RunKey, RunState, RunSummary, Step};
 use crate::guard::terminal_text;
 use crate::protocol::{Call, Client, Reply};
 use anyhow::{Result, ensure};
@@ -23,7 +24,7 @@ pub async fn run(
         // Taken before the transcripts, so that a run which has ended here is printed whole.
         let detail = detail(&mut reader.client, item.clone()).await?;
         let item = detail.row.item();
-        let mut runs = detail.runs;
+        let mut runs = detail.runs.clone();
         runs.retain(|run| only.as_ref().is_none_or(|key| *key == run.key));
         runs.sort_by_key(|run| run.started_at);
         ensure!(
@@ -31,7 +32,7 @@ pub async fn run(
             "{item} has no such run. `fullsend show {item}` lists them."
         );
         for run in &runs {
-            reader.print_more(&item, run).await?;
+            reader.print_more(&detail, run).await?;
         }
         let more_to_come = runs.iter().any(|run| run.state == RunState::Running)
             || (only.is_none() && detail.row.status.state.is_working());
@@ -59,17 +60,17 @@ struct Reader {
 }
 
 impl Reader {
-    async fn print_more(&mut self, item: &ItemRef, run: &RunSummary) -> Result<()> {
+    async fn print_more(&mut self, detail: &Detail, run: &RunSummary) -> Result<()> {
         let offset = self.offsets.entry(run.key.clone()).or_default();
         loop {
             let call =
-                Call::Transcript { item: item.clone(), run: run.key.clone(), offset: *offset };
+                Call::Transcript { item: detail.row.item(), run: run.key.clone(), offset: *offset };
             let Reply::Transcript { entries, next_offset } = self.client.call(call).await? else {
                 return Err(unexpected());
             };
             if !entries.is_empty() {
                 if self.current.replace(run.key.clone()).as_ref() != Some(&run.key) {
-                    output::print(&format!("== {} ({}) ==", run.key, run.agent))?;
+                    output::print(&format!("== {} ({}) ==", run.key, agent_of(detail, run)))?;
                 }
                 output::print(&entries.iter().map(lines).collect::<String>())?;
             }

@@ -1,6 +1,6 @@
 //! `fullsend completions` and `fullsend man`
 
-use super::args::Cli;
+use super::args::{Cli, EPILOGUE};
 use super::output;
 use anyhow::Result;
 use clap::CommandFactory;
@@ -22,15 +22,20 @@ pub fn page() -> Result<()> {
     man.render_options_section(&mut page)?;
     page.extend(b".SH COMMANDS\n");
     cli.build();
-    for command in cli.get_subcommands() {
+    let commands = cli.get_subcommands().flat_map(|command| match command.has_subcommands() {
+        true => command.get_subcommands().collect(),
+        false => vec![command],
+    });
+    for command in commands {
         let template = "{about}\n\n{usage}\n\n{all-args}";
         let help = command.clone().help_template(template).render_help().to_string();
         let lines =
             help.lines().filter(|line| !line.contains("--config") && !line.contains("--help"));
         let help: String = lines.map(|line| format!("\\&{}\n", line.replace('-', "\\-"))).collect();
         let help = help.strip_suffix("\\&Options:\n").unwrap_or(&help);
-        page.extend(format!(".SS {}\n.nf\n{help}.fi\n", command.get_name()).bytes());
+        let name = command.get_bin_name().unwrap_or_default().trim_start_matches("fullsend ");
+        page.extend(format!(".SS {name}\n.nf\n{help}.fi\n").bytes());
     }
-    man.render_extra_section(&mut page)?;
-    output::print(&String::from_utf8(page)?.replace(".SH EXTRA", ".SH NOTES"))
+    page.extend(format!(".SH NOTES\n{}\n", EPILOGUE.replace('\n', "\n.PP\n")).bytes());
+    output::print(&String::from_utf8(page)?)
 }

@@ -45,7 +45,8 @@ fn summary(detail: &Detail) -> String {
     ];
     let facts = facts.into_iter().filter(|(_, value)| !value.is_empty());
     let trouble = detail.trouble.as_ref().map(|trouble| {
-        prefixed("  ", &trouble.to_string())
+        let words = trouble.to_string();
+        prefixed("  ", if status.reason.contains(&words) { "" } else { &words })
             + &prefixed("  | ", trouble.output.as_deref().unwrap_or_default())
     });
     format!(
@@ -61,13 +62,13 @@ fn history(detail: &Detail) -> String {
     let moment = |moment: &Moment| {
         [local_time(moment.at, "%F %R"), moment.what.clone(), moment.summary.clone()]
     };
-    let checks = detail.head_checks.iter().map(|check| [name_of(check.state), check.name.clone()]);
+    let checks = detail.project_checks().map(|check| [name_of(check.state), check.name.clone()]);
     let rounds = (1..).zip(&detail.rounds).map(|(number, each)| round(number, each));
     [
         section("Timeline", &table(detail.timeline.iter().map(moment))),
         section("Checks", &table(checks)),
         rounds.collect(),
-        section("Runs", &table(detail.runs.iter().map(run_columns))),
+        section("Runs", &table(detail.runs.iter().map(|run| run_columns(detail, run)))),
     ]
     .concat()
 }
@@ -133,15 +134,23 @@ fn ending(run: &CommandRun) -> &'static str {
     }
 }
 
-fn run_columns(run: &RunSummary) -> [String; 6] {
+fn run_columns(detail: &Detail, run: &RunSummary) -> [String; 6] {
     let took =
         run.ended_at.map(|end| length_of_time(end.duration_since(run.started_at).as_secs_f64()));
     [
         run.key.clone(),
-        run.agent.clone(),
+        agent_of(detail, run),
         name_of(run.state),
         took.unwrap_or_default(),
         dollars(run.cost_usd),
         format!("{} tokens", run.tokens),
     ]
+}
+
+/// With a reviewer's lens, which its run's key does not tell.
+pub fn agent_of(detail: &Detail, run: &RunSummary) -> String {
+    match detail.seat_of(run) {
+        Some(seat) => format!("{}, {}", run.agent, seat.lens.name()),
+        None => run.agent.clone(),
+    }
 }

@@ -20,7 +20,7 @@ fn text(stats: &Stats) -> String {
         [
             stage.state.to_string(),
             length_of_time(stage.median_seconds),
-            format!("over {}", stage.visits),
+            format!("median of {}", stage.visits),
         ]
     });
     let reviewers = stats.reviewers.iter().map(|record| {
@@ -45,7 +45,7 @@ fn text(stats: &Stats) -> String {
         section("Repositories", &spend(stats.by_repo.iter())),
         section("Roles", &spend(stats.by_role.iter())),
         section("Dearest items", &spend(stats.by_item.iter().take(MOST_LISTED))),
-        section("Median time per stage", &table(stages)),
+        section("Time per stage", &table(stages)),
         section("Reviewers", &table(reviewers)),
     ]
     .concat()

@@ -49,13 +49,13 @@ fn text(Overview { daemon, repos, items }: &Overview) -> String {
 }
 
 fn health(daemon: &Health) -> String {
-    let state = if daemon.paused { "Paused (`fullsend resume` goes on)" } else { "Watching" };
+    let paused = if daemon.paused { "Paused. `fullsend resume` starts runs again.\n" } else { "" };
     let (spent, budget) = (dollars(daemon.spent_today_usd), dollars(daemon.day_budget_usd));
     let quota = daemon.quota.map(|quota| format!(", {} GitHub requests left", quota.remaining));
     let problems: String =
         daemon.problems.iter().map(|problem| output::prefixed("! ", problem)).collect();
     format!(
-        "{state} as {}: {spent} of {budget} spent today{}\n{problems}",
+        "Watching as {}: {spent} of {budget} spent today{}\n{paused}{problems}",
         daemon.account,
         quota.unwrap_or_default()
     )

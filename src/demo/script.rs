@@ -6,7 +6,7 @@ use crate::domain::Lens;
 use serde_json::{Value, json};
 
 const SQUEEZE_ALL: &str = "tr -s ' ' '-'";
-const SQUEEZE_SPACES: &str = "tr -s ' ' |\n    tr ' ' '-'";
+const SQUEEZE_SPACES: &str = "tr -s ' ' | tr ' ' '-'";
 const ADD_ONE: &str = "echo $((words / 200 + 1))";
 const ROUND_UP: &str = "echo $(((words + 199) / 200))";
 
@@ -155,7 +155,7 @@ fn review(plot: Plot, turn: &Turn) -> Vec<Move> {
     let result = match (plot, turn.lens) {
         (Plot::Split, Some(Lens::Correctness)) if !holds => objection(
             "bin/slug",
-            6,
+            4,
             "medium",
             "It fixes the report, but also changes the slug of titles that hold hyphens of their own.",
             "`tr -s` also squeezes hyphens that the author typed: \"Why i-- is slow\" goes from \

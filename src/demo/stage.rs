@@ -29,7 +29,6 @@ impl Stage {
         // Practice commits are not to carry the user's name, or ask for their signing key.
         crate::git::ignore_user_configuration();
         let github = PracticeGitHub::start(&folder.path().join("github")).await?;
-        github.set_hourly_limit(1_000_000);
         let repo = story::create_repository(&github);
         let model = ScriptedModel::start(move |turn| script::play(turn).after(pace)).await;
         let secrets = Secrets::from_vars([("GH_TOKEN", github.token_for(MAINTAINER))]);

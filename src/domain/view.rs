@@ -2,7 +2,7 @@
 
 use super::{
     Attempt, Audit, Candidate, Check, CheckResult, CheckState, Comment, ItemRef, Lens, Number,
-    Phase, Quota, RepoName, Role, Round, RunKey, Sha, State, Timestamp, TriagePass, Trouble,
+    Phase, Quota, RepoName, Role, Round, RunKey, Seat, Sha, State, Timestamp, TriagePass, Trouble,
     Verdict,
 };
 use serde::{Deserialize, Serialize};
@@ -130,6 +130,31 @@ pub struct Detail {
     pub runs: Vec<RunSummary>,
     pub timeline: Vec<Moment>,
     pub audit: Vec<Audit>,
+}
+
+/// The commit status that carries the review's verdict.
+pub const REVIEW_CONTEXT: &str = "fullsend/review";
+
+impl Detail {
+    /// The head's checks without fullsend's own status, which only repeats the review.
+    pub fn project_checks(&self) -> impl Iterator<Item = &Check> {
+        self.head_checks.iter().filter(|check| check.name != REVIEW_CONTEXT)
+    }
+
+    /// The seat of a reviewer's run, whose key starts with `review-ROUND-SEAT`.
+    pub fn seat_of(&self, run: &RunSummary) -> Option<&Seat> {
+        let mut numbers = run.key.strip_prefix("review-")?.split('-');
+        let mut index = || numbers.next()?.parse::<usize>().ok()?.checked_sub(1);
+        self.rounds.get(index()?)?.seats.get(index()?)
+    }
+
+    /// The run's key, and a reviewer's lens.
+    pub fn name_of(&self, run: &RunSummary) -> String {
+        match self.seat_of(run) {
+            Some(seat) => format!("{} {}", run.key, seat.lens.name()),
+            None => run.key.clone(),
+        }
+    }
 }
 
 /// A line of an item's timeline.

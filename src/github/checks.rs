@@ -4,14 +4,12 @@ use super::error::if_found;
 use super::reads::Page;
 use super::repo::escape;
 use super::{Error, RepoApi, Result};
-use crate::domain::{Check, CheckSource, CheckState, Sha, StatusState};
+use crate::domain::{Check, CheckSource, CheckState, REVIEW_CONTEXT, Sha, StatusState};
 use http::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::collections::BTreeMap;
 
-/// The commit status that carries the review's verdict.
-pub const REVIEW_CONTEXT: &str = "fullsend/review";
 const MAX_DESCRIPTION_CHARS: usize = 140;
 
 /// These lists come wrapped in an object, each under its own name.

@@ -25,7 +25,6 @@ mod wire;
 
 pub use auth::Credentials;
 pub use branches::Branch;
-pub use checks::REVIEW_CONTEXT;
 pub use client::GitHub;
 pub use error::{Error, Result};
 pub use issues::IssuePage;

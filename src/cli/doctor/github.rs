@@ -4,8 +4,8 @@ use super::Report;
 use crate::cli::context::Context;
 use crate::cli::output::name_of;
 use crate::config::{Config, RepoSettings};
-use crate::domain::{BranchRules, Repository, Rights};
-use crate::github::{Account, Error, GitHub, REVIEW_CONTEXT};
+use crate::domain::{BranchRules, REVIEW_CONTEXT, Repository, Rights};
+use crate::github::{Account, Error, GitHub};
 use futures::future::join_all;
 
 pub async fn check(context: &Context, config: &Config, report: &mut Report) {

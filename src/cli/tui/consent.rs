@@ -39,7 +39,8 @@ pub async fn ask_once(context: &Context, config: &Config) -> Result<()> {
     ];
     output::print(&format!(
         "fullsend will triage new issues, open pull requests for them and review these.\n\
-         Issues that exist already start only when you ask. `fullsend init` lets you change this.\n\n{}\n\
+         Issues that exist already start only when you ask.\n\
+         `fullsend init` writes a file in which you can change all of this.\n\n{}\n\
          Start watching? [Y/n]",
         table(facts.map(|(name, value)| [name.to_owned(), value]))
     ))?;

@@ -44,7 +44,10 @@ fn wording(command: Command) -> (&'static str, &'static str, &'static str) {
 
 pub fn draw(app: &mut App, canvas: &mut Canvas, area: Rect) {
     let (theme, Some(Overlay::Confirm(dialog))) = (canvas.theme, &app.overlay) else { return };
-    let (question, consequence, verb) = wording(dialog.command);
+    let is_retry = dialog.command == Command::Allow
+        && app.row().is_some_and(|row| row.status.state == State::Blocked);
+    let (question, consequence, verb) =
+        if is_retry { ("Try again?", "", "try again") } else { wording(dialog.command) };
     let subject = dialog.release.as_ref().and_then(|it| Some(&it.ask.as_ref()?.subject));
     let wanted = match subject {
         Some(Subject::Diff { .. }) => DIFF_WIDTH,
@@ -111,6 +114,11 @@ pub fn draw(app: &mut App, canvas: &mut Canvas, area: Rect) {
 fn write_subject(page: &mut Page, dialog: &Dialog, row: Option<&Row>) {
     let theme = page.theme;
     page.line(vec![span(format!("{}  ", dialog.item), Style::new().bold()), plain(&dialog.title)]);
+    if let Some(row) =
+        row.filter(|row| dialog.command == Command::Allow && row.status.state != State::Blocked)
+    {
+        page.say(format!("opened by {}", text::login(row.author.as_ref())), theme.muted);
+    }
     let Some(pull) = dialog.pull.filter(|_| dialog.command.is_decision()) else { return };
     let mut line = vec![
         span(format!("pull #{pull} at "), theme.muted),
@@ -134,7 +142,7 @@ fn write_question(page: &mut Page, dialog: &Dialog, app: &App) {
             let Some(Row { status, .. }) = app.row() else { return };
             page.say(&status.reason, Style::new());
             if status.state == State::Blocked {
-                page.say("The work is tried again. A spent budget is extended.", page.theme.muted);
+                page.say("If a budget is spent, this extends it.", page.theme.muted);
             }
         }
         None => page.say(failure.unwrap_or("Loading…"), page.theme.muted),

@@ -10,6 +10,7 @@ use crate::tui::widgets::{Page, badges};
 use ratatui::style::Style;
 
 const SEAT_COLUMNS: usize = 24;
+const LEAST_FINDING_LINES: usize = 2;
 
 pub fn write(page: &mut Page, detail: &Detail, expanded: bool) {
     standing::write(page, &detail.row);
@@ -111,6 +112,10 @@ fn write_findings(page: &mut Page, round: &Round, expanded: bool) {
     if !all.is_empty() {
         page.heading("Findings", &all.len().to_string());
     }
+    write_places(page, &all, expanded);
+}
+
+fn write_places(page: &mut Page, all: &[findings::Raised], expanded: bool) {
     for (position, place) in all.chunk_by(|a, b| a.spot() == b.spot()).enumerate() {
         if position > 0 {
             page.blank();
@@ -121,10 +126,18 @@ fn write_findings(page: &mut Page, round: &Round, expanded: bool) {
     }
 }
 
-/// A line for each, until the page has `room` lines.
+/// Whole if they all fit, and otherwise a line for each, until the page has `room` lines.
 pub fn write_worst_findings(page: &mut Page, round: &Round, room: usize) {
     page.blank();
-    for raised in findings::of(round).iter().take(room.saturating_sub(page.lines.len() + 1)) {
+    let (all, before) = (findings::of(round), page.lines.len());
+    if before + all.len() * LEAST_FINDING_LINES < room {
+        write_places(page, &all, false);
+        if page.lines.len() < room {
+            return;
+        }
+        page.lines.truncate(before);
+    }
+    for raised in all.iter().take(room.saturating_sub(before + 1)) {
         page.line(raised.gist(page));
     }
 }
@@ -168,7 +181,7 @@ fn write_tests(page: &mut Page, detail: &Detail, expanded: bool) {
 }
 
 fn write_checks(page: &mut Page, detail: &Detail) {
-    let mut checks: Vec<_> = detail.head_checks.iter().collect();
+    let mut checks: Vec<_> = detail.project_checks().collect();
     checks.sort_by_key(|check| check.state == CheckState::Passed);
     let passed = checks.iter().filter(|check| check.state == CheckState::Passed).count();
     if !checks.is_empty() {

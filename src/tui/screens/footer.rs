@@ -40,7 +40,7 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: &mut Rect) {
 
     let (sign, words, style) = match &app.notice {
         Some(Notice::Info(words)) => ("· ", words, theme.info),
-        Some(Notice::Done(words)) => ("✓ ", words, theme.good),
+        Some(Notice::Done(words, _)) => ("✓ ", words, theme.good),
         Some(Notice::Failed(words)) => ("✗ ", words, theme.bad),
         None => return,
     };
@@ -71,12 +71,13 @@ fn hints(app: &App, is_searching: bool) -> Vec<Hint> {
             [actions, plainly(&[C::Diff, C::Back, C::NextMark, C::Toggle, C::Browse])].concat()
         }
         Screen::Diff if focus.is_some_and(|focus| focus.change.is_some()) => {
-            let jumps = plainly(&[C::NextMark, C::NextPart, C::NextFile]);
-            [jumps, plainly(&[C::SideBySide, C::SinceRound, C::Back]), actions].concat()
+            let jumps = plainly(&[C::NextMark, C::NextFile, C::NextPart]);
+            [actions, jumps, plainly(&[C::SideBySide, C::SinceRound, C::Back])].concat()
         }
         Screen::Runs if focus.is_some_and(|focus| focus.transcript.is_some()) => {
-            let reading = plainly(&[C::Search, C::Toggle, C::Bottom, C::Stop, C::Back]);
-            [vec![(C::NextPart, "next run")], reading].concat()
+            let stop = actions.into_iter().filter(|(command, _)| *command == C::Stop).collect();
+            let reading = plainly(&[C::Search, C::Toggle, C::Bottom]);
+            [vec![(C::NextPart, "next run")], reading, stop, plainly(&[C::Back])].concat()
         }
         Screen::Item => [actions, plainly(&[C::Back, C::Search, C::Browse, C::Copy])].concat(),
         Screen::Diff | Screen::Runs => [actions, plainly(&[C::Back])].concat(),

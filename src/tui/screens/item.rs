@@ -1,17 +1,15 @@
 //! The item itself: what a go-ahead releases, the issue, its look-alikes, comments and timeline.
 
 use super::standing;
-use crate::domain::{Detail, Subject};
+use crate::domain::{Candidate, Detail, Subject};
 use crate::tui::keymap::Command;
 use crate::tui::widgets::Page;
-use crate::tui::widgets::text::{self, plain, span};
+use crate::tui::widgets::text::{self, login, plain, span};
 use ratatui::style::Style;
 
 const MAX_SIMILAR: usize = 5;
-
-fn login(author: Option<&String>) -> String {
-    author.map_or("a deleted account".into(), |login| format!("@{login}"))
-}
+/// Below this, two issues share little but common words.
+const LEAST_SCORE: f64 = 0.1;
 
 pub fn write(page: &mut Page, detail: &Detail, expanded: bool) {
     let (theme, row) = (page.theme, &detail.row);
@@ -41,10 +39,13 @@ pub fn write(page: &mut Page, detail: &Detail, expanded: bool) {
     page.blank();
     page.markdown(if detail.body.trim().is_empty() { "*No description.*" } else { &detail.body });
 
-    if !detail.similar.is_empty() {
-        section(page, "Possible duplicates", "");
-    }
-    for candidate in detail.similar.iter().take(if expanded { usize::MAX } else { MAX_SIMILAR }) {
+    let likely = |(rank, it): &(usize, &Candidate)| {
+        expanded || (*rank < MAX_SIMILAR && it.score >= LEAST_SCORE)
+    };
+    for (rank, candidate) in detail.similar.iter().enumerate().take_while(likely) {
+        if rank == 0 {
+            section(page, "Possible duplicates", "");
+        }
         let state = if candidate.open { "open" } else { "closed" };
         let facts = format!("{:.2}  {state:6}  #{:<5} ", candidate.score, candidate.number);
         page.line(vec![span(facts, theme.muted), plain(&candidate.title)]);

@@ -8,26 +8,27 @@ use crate::tui::widgets::text::{self, gap, plain, span};
 use crate::tui::widgets::{Canvas, Page, badges};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
+use serde_json::Value;
 
 /// From this width on, the runs are listed beside the transcript.
 const WIDE: u16 = 110;
-const LIST_COLUMNS: u16 = 30;
+const LIST_COLUMNS: u16 = 36;
 const LIST_ROWS: usize = 3;
 const FOLDED_LINES: usize = 8;
 
 pub fn draw(focus: &mut Focus, canvas: &mut Canvas, mut area: Rect) {
     let theme = canvas.theme;
-    let Some(selected) = focus.run_index() else {
+    let (Some(selected), Some(detail)) = (focus.run_index(), &focus.detail.value) else {
         return canvas.message(area, "No agent has run yet", "Its transcript will be here, live.");
     };
-    let runs = focus.runs();
+    let runs = &detail.runs;
     let list = match area.width {
         WIDE.. => take_left(canvas, &mut area, LIST_COLUMNS),
         _ => take_top(&mut area, runs.len().min(LIST_ROWS)),
     };
     canvas.list(list, runs.len(), Some(selected), |index, columns| {
         let run = &runs[index];
-        let name = vec![badges::run(run.state, theme).short(), gap(1), plain(&run.key)];
+        let name = vec![badges::run(run.state, theme).short(), gap(1), plain(detail.name_of(run))];
         text::spread(name, vec![span(text::usd(run.cost_usd), theme.muted)], columns)
     });
 
@@ -43,7 +44,7 @@ pub fn draw(focus: &mut Focus, canvas: &mut Canvas, mut area: Rect) {
         runs.len(),
     );
     let mut page = canvas.page(padded(area).width);
-    page.heading(&run.key, &facts);
+    page.heading(&detail.name_of(run), &facts);
     canvas.lines(padded(take_top(&mut area, 1)), page.lines);
 
     let (is_running, started_at) = (run.state == RunState::Running, run.started_at);
@@ -81,7 +82,9 @@ fn write(page: &mut Page, entry: &Entry, started_at: Timestamp, expanded: bool) 
         Step::Text { text } => page.markdown(text),
         Step::Prompt { text } => {
             page.say("Prompt", Style::new().bold());
-            quoted(page, text, theme.border);
+            page.barred(theme.border, |page| {
+                page.folded(limit, |page| page.say(text.trim_end(), theme.muted));
+            });
         }
         Step::Call { tool, input } => {
             let label = span(format!("{tool} › "), theme.accent.bold());
@@ -98,7 +101,27 @@ fn write(page: &mut Page, entry: &Entry, started_at: Timestamp, expanded: bool) 
         }
         Step::Result { json } => {
             page.say("Result", theme.good.bold());
-            page.barred(theme.good, |page| page.verbatim(json, Style::new()));
+            page.barred(theme.good, |page| match serde_json::from_str(json) {
+                Ok(result) => write_value(page, &result),
+                Err(_) => page.verbatim(json, Style::new()),
+            });
         }
     });
+}
+
+/// JSON as an outline, without its quotes and escapes.
+fn write_value(page: &mut Page, value: &Value) {
+    let labelled = |page: &mut Page, label: String, value: &Value| {
+        let label = text::fit(vec![span(label, page.theme.muted)], page.width / 2);
+        page.hanging(label, |page| write_value(page, value));
+    };
+    match value {
+        Value::Null => {}
+        Value::String(words) => page.say(words, Style::new()),
+        Value::Array(values) => values.iter().for_each(|it| labelled(page, "- ".into(), it)),
+        Value::Object(fields) => {
+            fields.iter().for_each(|(name, it)| labelled(page, format!("{name}: "), it));
+        }
+        Value::Bool(_) | Value::Number(_) => page.say(value.to_string(), Style::new()),
+    }
 }

@@ -1,7 +1,7 @@
 //! The item that is being looked at, and what has been fetched about it.
 
 use super::{Remote, Transcript};
-use crate::domain::{Detail, ItemRef, Round, RunState, RunSummary, Sha};
+use crate::domain::{Detail, ItemRef, Role, Round, RunState, RunSummary, Sha, Verdict};
 use crate::protocol::Call;
 use crate::tui::screens::DiffView;
 use crate::tui::widgets::Pane;
@@ -68,6 +68,22 @@ impl Focus {
     pub fn run_index(&self) -> Option<usize> {
         let key = &self.transcript.as_ref()?.run;
         self.runs().iter().position(|run| run.key == *key)
+    }
+
+    /// One that is running, else an objector's on this head, else the last that is no summary.
+    pub fn run_of_most_interest(&self) -> Option<usize> {
+        let detail = self.detail.value.as_ref()?;
+        let seats = round_on(detail, &detail.row.status.head).map_or(&[][..], |it| &it.seats);
+        let objects = |run: &RunSummary| {
+            detail.seat_of(run).is_some_and(|seat| {
+                seats.iter().any(|current| std::ptr::eq(current, seat))
+                    && seat.progress.done().is_none_or(|it| it.result.verdict != Verdict::Approve)
+            })
+        };
+        let runs = || detail.runs.iter();
+        (runs().position(|run| run.state == RunState::Running))
+            .or_else(|| runs().rposition(objects))
+            .or_else(|| runs().rposition(|run| run.role != Role::Coordinate))
     }
 
     pub fn show_run(&mut self, index: usize) {

@@ -82,7 +82,8 @@ pub enum Overlay {
 /// A line above the footer, until the next key.
 pub enum Notice {
     Info(String),
-    Done(String),
+    /// With when it came. It goes by itself, as what it says of an item is soon out of date.
+    Done(String, Timestamp),
     Failed(String),
 }
 

@@ -190,7 +190,7 @@ impl App {
     }
 
     pub(super) fn on_done(&mut self, call: &Call, sentence: String) {
-        self.notice = Some(Notice::Done(sentence));
+        self.notice = Some(Notice::Done(sentence, self.now));
         self.refresh_focus();
         let Call::Act { item, action } = call else { return };
         let (command, sent) = match action {

@@ -15,6 +15,8 @@ use std::time::Duration;
 
 /// How often a running agent's transcript is read while it is on screen.
 const LIVE_TICK: Duration = Duration::from_millis(250);
+/// How long the word that something was done stays.
+const DONE_NOTICE: Duration = Duration::from_secs(6);
 /// Ages are in minutes.
 const IDLE_TICK: Duration = Duration::from_secs(20);
 
@@ -49,6 +51,9 @@ pub enum Effect {
 impl App {
     pub fn update(&mut self, event: Event, now: Timestamp) -> Option<Effect> {
         self.now = now;
+        self.notice.take_if(|notice| {
+            matches!(notice, Notice::Done(_, at) if now.duration_since(*at).unsigned_abs() >= DONE_NOTICE)
+        });
         let mut effect = None;
         match event {
             Event::Key(key) => effect = self.on_key(key),
@@ -68,7 +73,12 @@ impl App {
 
     /// How long until the next [`Event::Tick`] is of use.
     pub fn tick(&self) -> Duration {
-        if self.is_watching_a_run() || self.is_passing_by() { LIVE_TICK } else { IDLE_TICK }
+        let has_news = matches!(self.notice, Some(Notice::Done(..)));
+        if has_news || self.is_watching_a_run() || self.is_passing_by() {
+            LIVE_TICK
+        } else {
+            IDLE_TICK
+        }
     }
 
     /// The daemon may have to ask GitHub about an item of the backlog, which uses up quota.
@@ -104,8 +114,7 @@ impl App {
             focus.change = head.map(|head| Change::new(head, None));
         }
         if self.screen == Screen::Runs && focus.transcript.is_none() {
-            let running = focus.runs().iter().position(|run| run.state == RunState::Running);
-            focus.show_run(running.unwrap_or(focus.runs().len().saturating_sub(1)));
+            focus.show_run(focus.run_of_most_interest().unwrap_or_default());
         }
         let is_current =
             !focus.detail.stale && !self.asked.contains(&Call::Detail { item: focus.item.clone() });

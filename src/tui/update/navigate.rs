@@ -32,7 +32,7 @@ impl App {
             C::Browse => return self.url().map(Effect::Browse),
             C::Copy => {
                 let url = self.url()?;
-                self.notice = Some(Notice::Done(format!("Copied {url}")));
+                self.notice = Some(Notice::Done(format!("Copied {url}"), self.now));
                 return Some(Effect::Copy(url));
             }
             C::Pause => {

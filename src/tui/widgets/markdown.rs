@@ -5,6 +5,8 @@ use super::text::{self, Spans, span};
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use ratatui::style::Style;
 
+/// They only change how text looks. `<i>` and `<b>` stay, as they may be code such as `get<i>`.
+const TYPEFACE_TAGS: [&str; 3] = ["sub", "sup", "kbd"];
 /// Quotes and lists inside more than this are written flat, which bounds the recursion.
 const MAX_DEPTH: usize = 8;
 /// More than any line of a screen.
@@ -131,6 +133,11 @@ impl Reader<'_> {
         match event {
             Event::Text(words) => self.inline.push(span(&*words, self.style())),
             Event::Code(code) => self.inline.push(span(&*code, self.style().patch(theme.info))),
+            Event::InlineHtml(html) if matches!(&*html, "<br>" | "<br/>" | "<br />") => {
+                self.inline.push(text::plain("\n"));
+            }
+            Event::InlineHtml(html)
+                if TYPEFACE_TAGS.contains(&html.trim_matches(['<', '/', '>'])) => {}
             // Often not HTML at all, but a type such as Vec<String>.
             Event::InlineHtml(html) if !html.starts_with("<!--") => {
                 self.inline.push(span(&*html, theme.muted));

@@ -125,7 +125,12 @@ impl<'a> Page<'a> {
 
     /// Verbatim text. With a `limit`, only that many lines from its start and end.
     pub fn excerpt(&mut self, content: &str, style: Style, limit: Option<usize>) {
-        let mut lines = self.part(self.width, |page| page.verbatim(content.trim_end(), style));
+        self.folded(limit, |page| page.verbatim(content.trim_end(), style));
+    }
+
+    /// With a `limit`, only that many lines from the start and the end of what is written.
+    pub fn folded(&mut self, limit: Option<usize>, write: impl FnOnce(&mut Self)) {
+        let mut lines = self.part(self.width, write);
         if let Some(limit) = limit.filter(|limit| lines.len() > limit + 1) {
             let (hidden, key) = (lines.len() - limit, self.keys.key(Command::Toggle));
             let note = span(format!("… {hidden} more lines ({key} expands)"), self.theme.muted);

@@ -229,3 +229,7 @@ pub fn tokens(count: u64) -> String {
 pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
+
+pub fn login(author: Option<&String>) -> String {
+    author.map_or("a deleted account".into(), |login| format!("@{login}"))
+}

@@ -32,11 +32,12 @@ fn each_command_sends_its_request() {
         ),
         (&["pause"], Call::Pause),
         (&["resume"], Call::Resume),
-        (&["shutdown"], Call::Shutdown),
     ] {
         assert_eq!(user.output(arguments), "Done.\n");
         assert_eq!(calls.recv().unwrap(), expected);
     }
+    assert_eq!(user.output(&["shutdown"]), "The daemon has stopped.\n");
+    assert_eq!(calls.recv().unwrap(), Call::Shutdown);
 }
 
 #[test]
@@ -45,6 +46,7 @@ fn the_exit_status_tells_a_refusal_from_a_mistake() {
     user.assert_fails(&["status"], 1, "No daemon is running. Start one with");
     user.assert_fails(&["show", "nothing"], 2, "OWNER/REPO#12");
     user.assert_fails(&["merge", "1", "--head", ""], 2, "first 7 digits");
+    user.assert_fails(&["similar", "1", "--limit", "0"], 2, "--limit");
     user.configure("[budget]\nday = 5");
     user.assert_fails(&["status"], 2, "fullsend.toml, line 2: unknown key `day`");
     daemon(&user, |_| Reply::Refused("The head \x1b[2Jhas moved.".into()));
@@ -71,7 +73,7 @@ fn allow_prints_what_it_releases_and_pins_it() {
 }
 
 #[test]
-fn checkout_switches_the_current_clone_to_the_items_branch() {
+fn checkout_switches_the_current_clone_unless_it_is_another_projects() {
     let (user, folder) = (User::new(), tempfile::tempdir().unwrap());
     let mirror = git2::Repository::init_bare(folder.path()).unwrap();
     let mut tree = mirror.treebuilder(None).unwrap();
@@ -87,6 +89,12 @@ fn checkout_switches_the_current_clone_to_the_items_branch() {
     };
     daemon(&user, move |_| location.clone());
     let clone = user.clone_of("https://example.org/acme/app");
+    let nothing = clone.find_tree(clone.treebuilder(None).unwrap().write().unwrap()).unwrap();
+    clone.commit(Some("HEAD"), &author, &author, "Another project", &nothing, &[]).unwrap();
+    user.assert_fails(&["checkout", "1"], 1, "shares no history");
+    assert!(clone.find_commit(commit).is_err());
+
+    clone.head().unwrap().delete().unwrap();
     assert!(user.output(&["checkout", "1"]).starts_with("Switched to fullsend/issue-1"));
     assert_eq!(clone.head().unwrap().target(), Some(commit));
     assert_eq!(std::fs::read(user.home().join("fix.txt")).unwrap(), b"fixed");

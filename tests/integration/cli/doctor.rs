@@ -58,7 +58,11 @@ fn a_token_that_cannot_do_the_work_fails() {
     practice.repo.delete_repo();
     assert_reports(&practice, 1, &["FAIL  acme/app cannot be read."]);
     practice.github.revoke_tokens("triager");
-    assert_reports(&practice, 1, &["FAIL  Cannot sign in", "wrong or expired"]);
+    assert_reports(
+        &practice,
+        1,
+        &["FAIL  Cannot sign in", "wrong or expired", "Set a new token in GH_TOKEN"],
+    );
 }
 
 #[test]

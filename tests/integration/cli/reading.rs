@@ -99,7 +99,17 @@ fn show_gives_verdicts_findings_proofs_and_runs() {
     let mut detail = detail(State::RequiresManualReview);
     detail.rounds =
         vec![Round { head: head(), seats, tally: Some(Tally::Manual), ..Round::default() }];
-    detail.runs = vec![run(RunState::Succeeded)];
+    let review = RunSummary { key: "review-1-2-retry".into(), ..run(RunState::Failed) };
+    detail.runs = vec![run(RunState::Succeeded), review];
+    let check = |name: &str, state| Check {
+        name: name.into(),
+        state,
+        url: None,
+        source: CheckSource::Status,
+        description: String::new(),
+    };
+    detail.head_checks =
+        vec![check("ci", CheckState::Passed), check(REVIEW_CONTEXT, CheckState::Pending)];
     detail.timeline = vec![Moment {
         at: Timestamp::UNIX_EPOCH,
         what: "Triage".into(),
@@ -179,4 +189,22 @@ fn stats_give_spend_stages_and_reviewers() {
     let user = User::new();
     daemon(&user, move |_| Reply::Stats(stats.clone()));
     insta::assert_snapshot!(user.output(&["stats"]));
+}
+
+#[test]
+fn show_gives_the_cause_of_a_block_once() {
+    let trouble = Trouble::new(TroubleKind::Key, "The key was refused.", "Set another.");
+    let mut detail = detail(State::Blocked);
+    (detail.row.status.reason, detail.trouble) = (trouble.to_string(), Some(trouble));
+    let user = User::new();
+    daemon(&user, move |_| Reply::Detail(detail.clone()));
+    assert_eq!(user.output(&["show", "1"]).matches("The key was refused.").count(), 1);
+}
+
+#[test]
+fn status_says_how_to_end_a_pause() {
+    let (user, health) = (User::new(), Health { paused: true, ..Health::default() });
+    let overview = Overview { daemon: health, ..Overview::default() };
+    daemon(&user, move |_| Reply::Overview(overview.clone()));
+    assert!(user.output(&["status"]).contains("\nPaused. `fullsend resume`"));
 }

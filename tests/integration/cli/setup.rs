@@ -81,4 +81,5 @@ fn completions_and_the_manual_cover_the_commands() {
     }
     let page = user.output(&["man"]);
     assert!(page.contains(".SS rework") && page.contains("\\-\\-head"), "{page}");
+    assert!(page.contains(".SS service install") && page.contains(".PP\nExit status"), "{page}");
 }

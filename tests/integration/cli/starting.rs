@@ -34,6 +34,8 @@ fn the_first_start_in_a_checkout_asks_once_and_the_daemon_outlives_the_dashboard
     {
         assert!(declined.screen().contains(fact), "{}", declined.screen());
     }
+    let screen = declined.screen();
+    assert!(screen.lines().all(|line| line.trim_end().len() <= 80), "{screen}");
     assert_eq!(declined.send("n\r").exit_code(), 1);
     user.assert_fails(&["status"], 1, "No daemon is running");
 
@@ -90,4 +92,21 @@ fn what_the_daemon_lacks_is_one_clear_message() {
     practice.set("GH_TOKEN", "");
     practice.set("PATH", "/nowhere");
     practice.user.assert_fails(&["daemon", "acme/app", "--once"], 1, "Set GH_TOKEN");
+}
+
+#[test]
+fn a_dry_run_says_that_it_spends_and_how_to_try_it() {
+    let ran = Practice::new().user.run(&["daemon", "acme/app", "--once", "--dry-run"]);
+    assert!(ran.code == 0 && ran.err.contains("cost money") && ran.err.contains("fullsend triage"));
+}
+
+#[test]
+fn the_demo_does_not_pass_over_a_mistake_in_the_configuration() {
+    let user = User::new();
+    for (text, message) in
+        [("dashboard.them = 'light'", "`theme`"), ("dashboard.theme = 'x'", "no theme")]
+    {
+        user.configure(text);
+        user.assert_fails(&["demo"], 2, message);
+    }
 }

@@ -215,3 +215,27 @@ fn quitting_asks_only_about_a_daemon_that_it_started() {
 fn nothing_is_confirmed_in_a_window_too_small_to_show_it() {
     assert_eq!(Dashboard::busy().resize(20, 5).press("a\r").world.orders(), []);
 }
+
+#[test]
+fn a_go_ahead_names_the_author_and_a_retry_is_called_one() {
+    Dashboard::busy().press("jjA").shows("Go ahead?").shows("opened by @reporter");
+    Dashboard::busy().press("jjjA").shows("Try again?").shows("enter try again");
+}
+
+#[test]
+fn the_word_that_something_was_done_goes_by_itself_but_a_refusal_stays() {
+    let wait = |dashboard: &mut Dashboard| {
+        dashboard.app.update(Event::Tick, now() + std::time::Duration::from_secs(10));
+        dashboard.send(Event::Tick);
+    };
+    let mut dashboard = Dashboard::busy();
+    wait(dashboard.press("R\r").shows("Did review"));
+    dashboard.hides("Did review").world.refusal = Some("Not now.".into());
+    wait(dashboard.press("R\r"));
+    dashboard.shows("Not now.");
+}
+
+#[test]
+fn the_narrowest_diff_offers_the_decisions() {
+    Dashboard::busy().press("d").shows("a approve  r rework  x reject  n finding");
+}

@@ -4,7 +4,7 @@ use super::harness::Dashboard;
 use super::split::{entry, run};
 use super::world::*;
 use crossterm::event::MouseEventKind;
-use fullsend::domain::{Role, RunState, State, Step};
+use fullsend::domain::{Check, CheckState, REVIEW_CONTEXT, Role, RunState, State, Step};
 use fullsend::protocol::Call;
 use fullsend::tui::{Effect, Event, Theme};
 
@@ -155,4 +155,45 @@ fn an_idle_dashboard_asks_nothing() {
         let calls = dashboard.press(keys).world.calls.len();
         assert_eq!(dashboard.send(Event::Tick).world.calls.len(), calls, "{keys:?}");
     }
+}
+
+#[test]
+fn the_runs_open_on_the_objector_and_name_each_lens() {
+    let mut world = World::busy();
+    world.detail(SPLIT).runs.extend([
+        run("review-2-1", Role::Review, RunState::Succeeded),
+        run("coordinate-2", Role::Coordinate, RunState::Succeeded),
+    ]);
+    let mut dashboard = Dashboard::of(world);
+    dashboard.resize(140, 40).press("l").has_selected("review-2-2 security");
+    dashboard.shows("review-2-1 correctness").shows("verdict: request-changes").hides("S stop");
+}
+
+#[test]
+fn fullsends_own_status_is_not_counted_among_the_checks() {
+    let mut world = World::busy();
+    let checks = &mut world.detail(SPLIT).head_checks;
+    checks.push(Check {
+        name: REVIEW_CONTEXT.into(),
+        state: CheckState::Pending,
+        ..checks[0].clone()
+    });
+    Dashboard::of(world).resize(140, 80).press("\r").shows("2 of 2 passed").hides(REVIEW_CONTEXT);
+}
+
+#[test]
+fn a_preview_with_room_has_whole_findings_and_their_proofs() {
+    let mut dashboard = Dashboard::busy();
+    dashboard.hides("new in this change").resize(140, 80).shows("new in this change");
+}
+
+#[test]
+fn an_item_shows_no_markup_and_no_unlike_issues() {
+    let mut world = World::busy();
+    let detail = world.detail(SPLIT);
+    detail.body = "Press <kbd>q</kbd> on a Vec<String>.<br>Next\n\n<sub>Small print</sub>".into();
+    detail.similar[0].score = 0.02;
+    let mut dashboard = Dashboard::of(world);
+    dashboard.press("i").shows("Press q on a Vec<String>.").shows(" Small print").hides("<br>");
+    dashboard.hides("Possible duplicates").press(" ").shows("Possible duplicates");
 }
