@@ -4,6 +4,7 @@ use super::characters::unix_line_ends;
 use super::regions::Regions;
 use super::visible_text;
 use crate::domain::Action;
+use std::cell::LazyCell;
 
 /// The commands of a comment, in order. Without `bare`, only the `/fs-` forms count.
 pub fn commands(body: &str, bare: bool) -> Vec<Action> {
@@ -11,7 +12,7 @@ pub fn commands(body: &str, bare: bool) -> Vec<Action> {
         return Vec::new();
     }
     let body = unix_line_ends(body.trim_start_matches('\u{feff}'));
-    let regions = Regions::of(&body);
+    let regions = LazyCell::new(|| Regions::of(&body));
     let mut found = Vec::new();
     let mut line_end = 0;
     for line in body.split_inclusive('\n') {

@@ -20,7 +20,11 @@ pub struct Marker {
 impl Marker {
     /// The marker that ends `body`, unless it is quoted or in code. Later versions may add fields.
     pub fn find(body: &str) -> Option<Self> {
-        let body = unix_line_ends(body);
+        Self::find_if(body, |_| true)
+    }
+
+    /// [`Self::find`], without the cost of parsing a body whose marker is not `wanted`.
+    pub fn find_if(body: &str, wanted: impl FnOnce(&Self) -> bool) -> Option<Self> {
         let at = body.rfind(MARKER_START)?;
         let inside = body[at + MARKER_START.len()..].trim_end().strip_suffix(" -->")?;
         let (version, fields) = inside.strip_prefix(":v")?.split_once(' ')?;
@@ -30,7 +34,11 @@ impl Marker {
             Some(percent_decode_str(value).decode_utf8().ok()?.into_owned())
         };
         let marker = Self { installation: field("installation=")?, key: field("key=")? };
-        let regions = Regions::of(&body);
+        if !wanted(&marker) {
+            return None;
+        }
+        let body = unix_line_ends(body);
+        let (at, regions) = (body.rfind(MARKER_START)?, Regions::of(&body));
         let real = regions.hidden.iter().any(|comment| *comment == (at..body.trim_end().len()));
         (real && !regions.is_quoted(at)).then_some(marker)
     }

@@ -1,6 +1,7 @@
 //! Path patterns as in `.gitignore`.
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use std::cell::LazyCell;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Dialect {
@@ -12,7 +13,7 @@ pub(super) enum Dialect {
 
 /// The paths that the patterns cover. The last match decides, and `!` makes an exception.
 pub fn matching_paths(patterns: &[String], paths: &[String]) -> Vec<String> {
-    let rules: Vec<_> = patterns.iter().map(|pattern| rule(pattern)).collect();
+    let rules = LazyCell::new(|| patterns.iter().map(|pattern| rule(pattern)).collect::<Vec<_>>());
     let covered = |path: &&String| {
         let decisive = rules.iter().rev().find_map(|rule| match rule {
             Ok((globs, covers)) => globs.is_match(path).then_some(*covers),

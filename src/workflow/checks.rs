@@ -107,18 +107,19 @@ impl Planner<'_> {
                 return;
             }
             _ if observed.issue.is_pull => return,
-            Standing::Red { passed, fixable, excused } if !fixable.is_empty() => {
+            Standing::Red { passed, fixable, excused }
+                if !fixable.is_empty() && self.record.may_code =>
+            {
                 self.note_checks(pull, passed, [fixable.clone(), excused].concat());
                 return self.fix_checks(fixable);
             }
-            Standing::Red { passed, excused, .. } => {
+            Standing::Red { passed, fixable, excused } => {
                 let is_first =
                     !self.record.checks.iter().any(|r| r.head == pull.head && !r.failed.is_empty());
                 if is_first {
-                    self.record
-                        .outbox
-                        .push(Notice::ExcusedChecks { result: self.record.checks.len() });
-                    self.note_checks(pull, passed, excused);
+                    let notice = Notice::ExcusedChecks { result: self.record.checks.len() };
+                    self.record.outbox.extend(fixable.is_empty().then_some(notice));
+                    self.note_checks(pull, passed, [fixable, excused].concat());
                 }
             }
             Standing::Absent | Standing::Pending(_) => {}
@@ -144,10 +145,6 @@ impl Planner<'_> {
         self.record.loops.check_fixes += 1;
         let assignment =
             Assignment { purpose: Purpose::CheckFix, failed_checks, ..Assignment::default() };
-        if self.record.may_code {
-            self.begin_attempt(assignment, None);
-        } else {
-            self.record.stage = Stage::ReadyForCoding { assignment, asked: false };
-        }
+        self.begin_attempt(assignment, None);
     }
 }

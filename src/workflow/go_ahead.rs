@@ -153,11 +153,7 @@ impl Planner<'_> {
             },
             Question::Vulnerability => of_text(
                 "Post this on the public issue, and go on? It may describe a vulnerability.",
-                self.record
-                    .passes
-                    .last()
-                    .map(|pass| self.triage_comment(pass).to_string())
-                    .unwrap_or_default(),
+                self.triage_disclosure().to_string(),
             ),
             Question::SecurityReview(rounds) => {
                 let posts = rounds.iter().map(|round| self.round_comment(*round, false));

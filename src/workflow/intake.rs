@@ -55,8 +55,7 @@ pub fn people_to_look_up(
 ) -> BTreeSet<String> {
     let offers = offers(record, observed, policy);
     let foreign_posters = observed.comments.iter().filter(|comment| {
-        Marker::find(&comment.body)
-            .is_some_and(|marker| marker.installation != observed.installation)
+        Marker::find_if(&comment.body, |marker| observed.is_foreign(marker)).is_some()
     });
     let others = [&observed.issue.author]
         .into_iter()
@@ -78,13 +77,13 @@ fn offers<'a>(record: &Record, observed: &'a Observed, policy: &Policy) -> Vec<O
         at > observed.watch.after
             || (on == observed.issue.number && observed.watch.is_new(&observed.issue))
     };
-    let commands = observed
-        .comments
-        .iter()
-        .filter(|comment| {
-            is_new(comment.on, comment.created_at) && observed.own_marker(comment).is_none()
-        })
-        .flat_map(|comment| command_offers(comment, policy));
+    let commands =
+        observed.comments.iter().filter(|comment| is_new(comment.on, comment.created_at)).flat_map(
+            |comment| {
+                let offers = command_offers(comment, policy).into_iter();
+                offers.filter(|_| observed.own_marker(comment).is_none())
+            },
+        );
     let labels = observed
         .events
         .iter()

@@ -81,10 +81,9 @@ impl Planner<'_> {
             return false;
         };
         let approves = |name: &String| self.policy.label_named(name) == Some(Label::ReadyForMerge);
-        let mut markers =
-            observed.comments.iter().filter_map(|comment| observed.own_marker(comment));
+        let is_earlier = |post| observed.own_marker_if(post, |m| observed.is_foreign(m)).is_some();
         observed.issue.labels.iter().chain(&pull.labels).any(approves)
-            && markers.any(|marker| marker.installation != observed.installation)
+            && observed.comments.iter().any(is_earlier)
     }
 
     pub(super) fn label_additions(&self) -> Vec<Effect> {

@@ -118,13 +118,25 @@ impl Observed {
 
     /// The marker of a post by fullsend's account. Anyone else's counts for nothing.
     pub fn own_marker(&self, comment: &Comment) -> Option<Marker> {
-        self.is_account(comment.author.as_deref()).then(|| Marker::find(&comment.body)).flatten()
+        self.own_marker_if(comment, |_| true)
+    }
+
+    pub(super) fn own_marker_if(
+        &self,
+        comment: &Comment,
+        wanted: impl FnOnce(&Marker) -> bool,
+    ) -> Option<Marker> {
+        let by_account = self.is_account(comment.author.as_deref());
+        by_account.then(|| Marker::find_if(&comment.body, wanted)).flatten()
+    }
+
+    pub(super) fn is_foreign(&self, marker: &Marker) -> bool {
+        marker.installation != self.installation
     }
 
     pub fn own_post(&self, key: &str) -> Option<&Comment> {
         self.comments.iter().find(|comment| {
-            self.own_marker(comment)
-                .is_some_and(|marker| marker.key == key && marker.installation == self.installation)
+            self.own_marker_if(comment, |m| m.key == key && !self.is_foreign(m)).is_some()
         })
     }
 
@@ -134,7 +146,7 @@ impl Observed {
             let author = comment.author.as_deref();
             comment.created_at > self.watch.after
                 && (self.is_account(author) || self.is_writer(author))
-                && Marker::find(&comment.body).is_some_and(|m| m.installation != self.installation)
+                && Marker::find_if(&comment.body, |marker| self.is_foreign(marker)).is_some()
         });
         foreign.max_by_key(|comment| comment.id)
     }
@@ -180,8 +192,8 @@ impl Observed {
         let url_of = |key: &str| {
             let marked = |pull: &&Pull| {
                 self.is_account(pull.author.as_deref())
-                    && Marker::find(&pull.body)
-                        .is_some_and(|m| m.key == key && m.installation == self.installation)
+                    && Marker::find_if(&pull.body, |m| m.key == key && !self.is_foreign(m))
+                        .is_some()
             };
             let pull_url = self.pull.as_ref().filter(marked).map(|pull| &pull.url);
             self.own_post(key).map(|comment| &comment.url).or(pull_url).cloned()

@@ -49,14 +49,14 @@ impl Planner<'_> {
             Some(Standing::Absent) => "checks to show up".into(),
             Some(Standing::Pending(names)) => format!("checks: {}", some_of(&names)),
             Some(Standing::Red { fixable, excused, .. }) => {
+                let which = match (self.observed.issue.is_pull, fixable.is_empty()) {
+                    (false, true) => "checks that are not the coder's to fix",
+                    (false, false) if !self.record.may_code => "a writer's /code to fix checks",
+                    _ => "checks that have not passed",
+                };
                 let names: Vec<_> =
                     fixable.into_iter().chain(excused).map(|check| check.name).collect();
-                let whose = if self.observed.issue.is_pull {
-                    "have not passed"
-                } else {
-                    "are not the coder's to fix"
-                };
-                format!("checks that {whose}: {}", some_of(&names))
+                format!("{which}: {}", some_of(&names))
             }
             Some(Standing::Green(_))
                 if self.observed.open_pull().is_some_and(|pull| pull.draft) =>

@@ -118,7 +118,17 @@ impl Planner<'_> {
         let open = self.observed.issue.open;
         let head = Some(call.sight.head.clone().unwrap_or_default().0);
         let reviewed = matches!(self.record.stage, Stage::Split | Stage::Approved);
+        let may_have_swapped = !call.sight.certain
+            && self.observed.open_pull().is_some_and(|pull| !self.head_is_by_writers(pull));
+        let on_own_pull = call.on.is_some_and(|on| on != self.observed.issue.number);
         match label {
+            // It is no verdict on the issue, but whoever put it there does not want this merged.
+            Label::Duplicate | Label::NotReady | Label::NotReproducible if on_own_pull => {
+                match self.observed.own_pull() {
+                    Some(_) => self.take_label(call, Label::NeedsHuman),
+                    None => Ok(()),
+                }
+            }
             Label::Duplicate | Label::NotReady | Label::NotReproducible => {
                 if self.wanted_label() != Some(label) && self.record.stage != Stage::Merged {
                     self.cancel_work();
@@ -142,6 +152,10 @@ impl Planner<'_> {
             }
             Label::ReadyForCoding => self.start(call, Start::Code { guidance: None }),
             Label::ReadyForReview => self.start(call, Start::Review),
+            Label::ReadyForMerge if may_have_swapped => Err(
+                "The head may have changed since you saw it. Look at it once more, then approve again."
+                    .into(),
+            ),
             Label::ReadyForMerge => self.decide(call, Choice::Approve, &head, &None, &None),
             Label::RequiresManualReview if self.record.stage == Stage::Split => Ok(()),
             Label::RequiresManualReview => self.decide(call, Choice::Hold, &head, &None, &None),

@@ -163,6 +163,9 @@ impl Planner<'_> {
                 Triage,
                 "Triage found nothing to fix. /triage or /code overrules it.",
             ),
+            Stage::Marked(label) if self.observed.issue.is_pull => {
+                (label.state(), Review, "A person applied this label. /review takes it up again.")
+            }
             Stage::Marked(label) => (
                 label.state(),
                 Triage,

@@ -90,8 +90,8 @@ impl Planner<'_> {
         }
         let on = observed.issue.number;
         let posted = observed.comments.iter().find_map(|comment| {
-            let key = observed.own_marker(comment)?.key;
-            (comment.on == on && key.starts_with("trace-")).then_some((comment, key))
+            let key = observed.own_marker_if(comment, |m| m.key.starts_with("trace-"))?.key;
+            (comment.on == on).then_some((comment, key))
         });
         let Some((comment, key)) = posted else {
             // One whose answer was lost may still be on its way, and keeps its place in the line.
@@ -102,8 +102,9 @@ impl Planner<'_> {
             return Some(Effect { key, write: Write::Comment { on, body } });
         };
         let body = self.signed(&key, self.trace_comment());
-        let key = format!("retrace-{asked}-{}", guard::text_hash("", body.as_str()));
-        (comment.body.trim() != body.as_str().trim())
-            .then_some(Effect { key, write: Write::EditComment { id: comment.id, body } })
+        (comment.body.trim() != body.as_str().trim()).then(|| Effect {
+            key: format!("retrace-{asked}-{}", guard::text_hash("", body.as_str())),
+            write: Write::EditComment { id: comment.id, body },
+        })
     }
 }

@@ -36,10 +36,10 @@ impl Planner<'_> {
     fn posts_of_earlier_installations(&self) -> Vec<Moment> {
         let observed = self.observed;
         let earlier = observed.comments.iter().filter_map(|comment| {
-            let marker = observed.own_marker(comment)?;
-            let kept =
-                marker.installation != observed.installation && !marker.key.starts_with("trace-");
-            let headline = comment.body.split("**").nth(1).filter(|_| kept)?;
+            observed.own_marker_if(comment, |marker| {
+                observed.is_foreign(marker) && !marker.key.starts_with("trace-")
+            })?;
+            let headline = comment.body.split("**").nth(1)?;
             let (what, url) = ("Earlier post".into(), Some(comment.url.clone()));
             Some(Moment { at: comment.created_at, what, summary: headline.into(), url })
         });

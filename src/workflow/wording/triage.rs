@@ -56,6 +56,17 @@ impl Planner<'_> {
         paragraphs(parts.into_iter().chain(mention))
     }
 
+    /// All that a release of the last pass makes public. A duplicate's comment leaves the summary
+    /// out, but the trace and the coder get it.
+    pub(in crate::workflow) fn triage_disclosure(&self) -> Markdown {
+        let Some(pass) = self.record.passes.last() else { return Markdown::default() };
+        let unposted = self.triage_report().filter(|report| {
+            report.result.outcome == TriageOutcome::Duplicate && report.matched.is_some()
+        });
+        let summary = unposted.map(|report| Markdown::prose(&report.result.summary, 4000));
+        paragraphs([self.triage_comment(pass), summary.unwrap_or_default()])
+    }
+
     fn ready_headline(&self, report: &TriageReport, tried_on: Markdown) -> Markdown {
         let next = if self.record.may_code && !report.result.feature && self.coding_hold().is_none()
         {
