@@ -1,1 +1,6 @@
 //! Tests of the planner.
+
+mod rules;
+mod simulation;
+mod sizes;
+mod world;

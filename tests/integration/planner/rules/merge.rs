@@ -1,0 +1,102 @@
+use super::*;
+use crate::planner::world::{OUTSIDER, Scene, TRIAGER};
+use PullReviewState::{Approved, ChangesRequested, Commented, Dismissed};
+use fullsend::config::MergeMode;
+use fullsend::workflow::{Plan, Write};
+use std::time::Duration;
+
+type Change = fn(&mut Scene);
+
+fn merges(plan: &Plan) -> bool {
+    let of_head =
+        |write: &Write| matches!(write, Write::Merge { head, .. } if *head == plan.status.head);
+    plan.effects.iter().any(|effect| of_head(&effect.write))
+}
+
+fn automatically(mut scene: Scene) -> Plan {
+    scene.policy.merge = MergeMode::Auto;
+    scene.observed.ownership = Some(Vec::new());
+    scene.plan(&[])
+}
+
+/// Reviews on GitHub from before the watch, which therefore start no rework.
+fn reviews(scene: &mut Scene, login: &str, states: &[PullReviewState]) {
+    let rights = if login == WRITER { Rights::Write } else { Rights::Read };
+    scene.observed.rights.insert(login.into(), rights);
+    scene.observed.reviews.extend(states.iter().zip(1..).map(|(state, id)| PullReview {
+        id,
+        author: Some(login.into()),
+        state: *state,
+        commit: None,
+        body: String::new(),
+        at: Timestamp::UNIX_EPOCH,
+        url: String::new(),
+    }));
+}
+
+#[test]
+fn the_gate_is_the_same_for_a_key_and_for_an_automatic_merge() {
+    let table: [(Change, Option<&str>); 13] = [
+        (|_| {}, None),
+        (|s| s.pull().draft = true, Some("is a draft")),
+        (|s| s.pull().held_by_rules = true, Some("A rule on main")),
+        (|s| s.checks().head[0].state = CheckState::Pending, Some("still running: ci")),
+        (|s| s.checks().head[0].state = CheckState::Cancelled, Some("not passed: ci")),
+        (|s| s.checks().rules.required_checks.push("docs".into()), Some("still running: docs")),
+        (|s| s.checks().rules.required_approvals = 1, Some("needs 1 approving")),
+        (|s| s.policy.merge_method = Some(MergeMethod::Rebase), Some("no merge method")),
+        (|s| reviews(s, WRITER, &[ChangesRequested, Commented]), Some("asked for changes")),
+        (|s| reviews(s, WRITER, &[ChangesRequested, Approved]), None),
+        (|s| reviews(s, WRITER, &[Dismissed]), None),
+        (|s| reviews(s, OUTSIDER, &[ChangesRequested]), None),
+        (
+            |s| {
+                s.checks().rules.required_approvals = 1;
+                reviews(s, OUTSIDER, &[Approved]);
+            },
+            Some("needs 1 approving"),
+        ),
+    ];
+    let approved = approved_issue().scene(IT);
+    for (row, (change, refusal)) in table.into_iter().enumerate() {
+        let mut scene = approved.clone();
+        change(&mut scene);
+        assert_eq!(merges(&automatically(scene.clone())), refusal.is_none(), "row {row}");
+        let plan = scene.ask(Action::Merge { head: None });
+        assert_eq!(merges(&plan), refusal.is_none(), "row {row}");
+        let answer = format!("{:?}", plan.audit[0].answer);
+        assert!(answer.contains(refusal.unwrap_or("Accepted")), "row {row}: {answer}");
+    }
+}
+
+#[test]
+fn where_no_check_ever_reports_only_a_person_merges_and_only_after_a_while() {
+    let mut scene = approved_issue().scene(IT);
+    scene.checks().head.clear();
+    scene.checks().has_workflows = true;
+    assert!(!merges(&scene.ask(Action::Merge { head: None })));
+    scene.now += Duration::from_mins(5);
+    assert!(!merges(&automatically(scene.clone())));
+    assert!(merges(&scene.ask(Action::Merge { head: None })));
+}
+
+#[test]
+fn what_is_never_merged_automatically_is_merged_by_a_key() {
+    let mut outsiders = opened(OUTSIDER, true, Policy::default());
+    outsiders.settle();
+    outsiders.after(WRITER, Act::Command("review"));
+    let mut stopped = approved_issue();
+    stopped.after(WRITER, Act::Command("stop")).after(TRIAGER, Act::Command("review"));
+    let mut paused = approved_issue().scene(IT);
+    paused.observed.paused = true;
+    for (mut scene, reason) in [
+        (outsiders.scene(IT), "outsider's pull request"),
+        (stopped.scene(IT), "No writer has asked"),
+        (approved_issue().after(WRITER, Act::Edit).scene(IT), "was edited"),
+        (paused, "paused"),
+    ] {
+        let plan = automatically(scene.clone());
+        assert!(!merges(&plan) && plan.status.reason.contains(reason), "{:?}", plan.status);
+        assert!(merges(&scene.ask(Action::Merge { head: None })), "{reason}");
+    }
+}
