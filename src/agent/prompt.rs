@@ -31,6 +31,7 @@ pub struct Context {
     pub diff: Option<String>,
     pub changed_paths: Vec<String>,
     pub conflicts: Vec<String>,
+    pub unmarked_conflicts: Vec<String>,
     pub check_logs: Vec<CheckLog>,
     /// Only their numbers, scores and titles reach the agent.
     pub candidates: Vec<Candidate>,
@@ -96,6 +97,7 @@ impl Prompt {
             "diff": context.diff,
             "changed_paths": context.changed_paths,
             "conflicts": context.conflicts,
+            "unmarked_conflicts": context.unmarked_conflicts,
             "check_logs": context.check_logs,
             "candidates": context.candidates.iter().map(titled).collect::<Value>(),
             "attachments": attachments.iter().map(|(path, _)| path.as_str()).collect::<Value>(),

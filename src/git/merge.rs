@@ -6,11 +6,13 @@ use crate::domain::{Patch, Sha};
 use git2::{Commit, FileMode, Index, IndexConflict, IndexEntry, MergeFileInput, Repository};
 
 /// A draft of a merge, with whatever clashes left in it for someone to resolve.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct MergeDraft {
     pub commit: Sha,
     /// A text file holds markers. Of any other, our side is kept, or the one that still exists.
     pub conflicts: Vec<String>,
+    /// What happened to each of those that have no markers to tell it.
+    pub unmarked: Vec<String>,
 }
 
 impl Mirror {
@@ -66,7 +68,7 @@ impl Mirror {
 
 fn draft(repo: &Repository, mut index: Index, parents: &[&Commit]) -> Result<MergeDraft, Fault> {
     let clashes: Vec<IndexConflict> = index.conflicts()?.collect::<Result<_, _>>()?;
-    let mut conflicts = Vec::new();
+    let (mut conflicts, mut unmarked) = (Vec::new(), Vec::new());
     for IndexConflict { ancestor, our, their } in clashes {
         let Some(path) = [&our, &their, &ancestor].into_iter().flatten().next() else { continue };
         let path = path.path.clone();
@@ -76,6 +78,10 @@ fn draft(repo: &Repository, mut index: Index, parents: &[&Commit]) -> Result<Mer
             (Some(our), Some(their)) => with_markers(repo, ancestor.as_ref(), our, their)?,
             _ => None,
         };
+        if marked.is_none() {
+            let what = account([&ancestor, &our, &their].map(Option::is_some));
+            unmarked.push(format!("{}: {what}", String::from_utf8_lossy(&path)));
+        }
         let Some(mut kept) = our.or(their) else { continue };
         // A file cannot share its name with a folder that the other side made.
         if index.find_prefix([path.as_slice(), b"/"].concat()).is_ok() {
@@ -86,7 +92,20 @@ fn draft(repo: &Repository, mut index: Index, parents: &[&Commit]) -> Result<Mer
         kept.flags = 0;
         index.add(&kept)?;
     }
-    Ok(MergeDraft { commit: write_draft(repo, index.write_tree_to(repo)?, parents)?, conflicts })
+    let commit = write_draft(repo, index.write_tree_to(repo)?, parents)?;
+    Ok(MergeDraft { commit, conflicts, unmarked })
+}
+
+/// From whether the ancestor, our side and their side have a file of this name.
+fn account(sides: [bool; 3]) -> &'static str {
+    match sides {
+        [_, true, true] => "both sides changed it, and it is not text. This is ours",
+        [true, true, false] => "they deleted or renamed it. This is ours, under the old name",
+        [true, false, true] => "we deleted or renamed it. This is theirs, under the old name",
+        [false, true, false] => "we added or renamed it. It lacks any change of theirs",
+        [false, false, true] => "they added or renamed it. It lacks any change of ours",
+        [_, false, false] => "both sides deleted or renamed it",
+    }
 }
 
 /// `None` unless both sides are text files.

@@ -1,5 +1,6 @@
 //! Git, through a bare repository that the daemon owns. No hook, filter or helper ever runs.
 
+mod attributes;
 mod checkout;
 mod commit;
 mod diff;

@@ -1,5 +1,6 @@
 //! Turns untrusted file changes into a tree.
 
+use super::attributes::Attributes;
 use super::{Fault, Mirror, Result, as_path, find_commit, sha_of};
 use crate::domain::{FileChange, FileContent, Sha};
 use git2::{Commit, FileMode, Oid, Repository, Signature, Time, Tree};
@@ -31,16 +32,18 @@ impl Mirror {
         let parent = parent.clone();
         self.with(move |repo| {
             let parent = find_commit(repo, &parent)?;
+            let old = parent.tree()?;
+            let attributes = Attributes::of(repo, &old, changes.iter().map(|it| &*it.path))?;
             let mut root = Edit::default();
             for change in &changes {
-                if let Some(reason) = objection(repo, &parent, change)? {
+                if let Some(reason) = objection(repo, &parent, &attributes, change)? {
                     return Ok(Drafted::Refused(format!("{:?} {reason}", as_path(&change.path))));
                 }
                 let names = change.path.split(|byte| *byte == b'/');
                 let edit = names.fold(&mut root, |edit, name| edit.below.entry(name).or_default());
-                edit.leaf = Some(store(repo, &change.content)?);
+                edit.leaf = Some(store(repo, &attributes, change)?);
             }
-            let tree = match write_folder(repo, Some(&parent.tree()?), &root)? {
+            let tree = match write_folder(repo, Some(&old), &root)? {
                 Some(tree) => tree,
                 None => repo.treebuilder(None)?.write()?,
             };
@@ -64,6 +67,7 @@ pub(super) fn write_draft(repo: &Repository, tree: Oid, parents: &[&Commit]) -> 
 fn objection(
     repo: &Repository,
     parent: &Commit,
+    attributes: &Attributes,
     change: &FileChange,
 ) -> Result<Option<&'static str>, Fault> {
     let names: Vec<_> = change.path.split(|byte| *byte == b'/').collect();
@@ -78,19 +82,30 @@ fn objection(
     {
         return Ok(Some("is not a path that git allows in a repository"));
     }
+    if let FileContent::File { bytes, .. } = &change.content
+        && attributes.wants_pointer(&change.path, bytes)?
+    {
+        return Ok(Some("belongs in Git LFS, to which fullsend does not upload"));
+    }
     let is_modules = names.last().is_some_and(|name| name.eq_ignore_ascii_case(b".gitmodules"));
     let is_link = matches!(change.content, FileContent::Link(_));
     Ok((is_modules && is_link).then_some("must not be a link"))
 }
 
-fn store(repo: &Repository, content: &FileContent) -> Result<Option<(Oid, FileMode)>, Fault> {
-    let (bytes, mode) = match content {
-        FileContent::File { bytes, executable: true } => (bytes, FileMode::BlobExecutable),
-        FileContent::File { bytes, executable: false } => (bytes, FileMode::Blob),
-        FileContent::Link(target) => (target, FileMode::Link),
+fn store(
+    repo: &Repository,
+    attributes: &Attributes,
+    change: &FileChange,
+) -> Result<Option<(Oid, FileMode)>, Fault> {
+    let (bytes, mode) = match &change.content {
+        FileContent::File { bytes, executable } => (
+            attributes.normalized(&change.path, bytes)?,
+            if *executable { FileMode::BlobExecutable } else { FileMode::Blob },
+        ),
+        FileContent::Link(target) => (target.into(), FileMode::Link),
         FileContent::Deleted => return Ok(None),
     };
-    Ok(Some((repo.blob(bytes)?, mode)))
+    Ok(Some((repo.blob(&bytes)?, mode)))
 }
 
 /// Rewrites only the folders that change. `None` if this one ends up empty.

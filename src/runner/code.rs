@@ -66,7 +66,7 @@ impl Run<'_> {
 
     async fn check_out(&self, task: &CodeTask, base: Sha) -> Result<Checkout, Trouble> {
         let mirror = &self.job.mirror;
-        let as_it_is = |commit: &Sha| MergeDraft { commit: commit.clone(), conflicts: Vec::new() };
+        let as_it_is = |commit: &Sha| MergeDraft { commit: commit.clone(), ..Default::default() };
         let Some(parent) = task.start.clone() else {
             let draft =
                 self.with_triage_test(task, &base).await?.unwrap_or_else(|| as_it_is(&base));
@@ -130,6 +130,7 @@ impl Run<'_> {
         let context = Context {
             test_command: shop.workbench.test_command.clone(),
             conflicts: draft.conflicts.clone(),
+            unmarked_conflicts: draft.unmarked.clone(),
             check_logs: self.job.materials.check_logs.clone(),
             attachments: self.job.materials.attachments.clone(),
             ..self.context(base, &draft.commit).await?

@@ -48,6 +48,7 @@ async fn all_that_others_wrote_is_shown_and_fenced() {
         diff: Some(theirs()),
         changed_paths: vec![theirs()],
         conflicts: vec![theirs()],
+        unmarked_conflicts: vec![theirs()],
         check_logs: vec![CheckLog { name: theirs(), tail: theirs(), annotations: vec![theirs()] }],
         candidates: vec![Candidate {
             title: theirs(),

@@ -37,6 +37,37 @@ async fn paths_that_git_must_not_hold_are_refused() {
 }
 
 #[tokio::test]
+async fn line_ends_are_stored_as_git_would_store_them() {
+    let local = Local::new();
+    let paths = ["a.rs", "a.bat", "a.png", "plain", "sub/auto", "sub/nul", "sub/raw.rs", "old.rs"];
+    let bytes = |path: &str| if path == "sub/nul" { "\0\r\n" } else { "one\r\ntwo\r\n" };
+    let write = |path: &str, text: &str| std::fs::write(local.clone.join(path), text).unwrap();
+    std::fs::create_dir(local.clone.join("sub")).unwrap();
+    write("old.rs", "before\r\n");
+    git(&local.clone, &["add", "."]);
+    write(".gitattributes", "*.rs text\n*.bat eol=crlf\n*.png binary\nold.rs text=auto\n");
+    write("sub/.gitattributes", "* text=auto\nraw.rs -text\n");
+    git(&local.clone, &["add", ".gitattributes", "sub"]);
+    let base = local.commit_staged();
+    paths.iter().for_each(|path| write(path, bytes(path)));
+    git(&local.clone, &["add", "."]);
+    let by_git = local.commit_staged();
+    let draft = local.draft(&base, paths.map(|path| file(path, bytes(path)))).await;
+    assert_eq!(local.mirror.changed_paths(&by_git, &draft).await.unwrap(), [""; 0]);
+    assert_eq!(local.mirror.read_file(&draft, "a.rs").await.unwrap().unwrap(), b"one\ntwo\n");
+}
+
+#[tokio::test]
+async fn content_never_takes_the_place_of_an_lfs_pointer() {
+    let local = Local::new();
+    let base = local.draft(&local.root, [file(".gitattributes", "*.png filter=lfs -text\n")]).await;
+    let drafted = local.mirror.draft(&base, vec![file("shots/a.png", "\0PNG")]).await.unwrap();
+    assert!(matches!(drafted, Drafted::Refused(why) if why.contains("Git LFS")));
+    let moved = file("b.png", "version https://git-lfs.github.com/spec/v1\n");
+    assert_ne!(local.draft(&base, [moved, file("a.jpg", "\0")]).await, base);
+}
+
+#[tokio::test]
 async fn a_submodule_stays_pinned() {
     let local = Local::new();
     let pin = format!("160000,{},vendor/lib", "1".repeat(40));

@@ -81,6 +81,12 @@ async fn a_merge_keeps_every_clash_for_someone_to_resolve() {
     assert_eq!(local.mirror.merge_base(&ours, &theirs).await.unwrap(), Some(base));
     let merge = local.mirror.merge(&ours, &theirs).await.unwrap();
     assert_eq!(merge.conflicts, ["a.txt", "both", "gone", "image", "place", "place~conflict"]);
+    let unmarked = [
+        "gone: we deleted or renamed it. This is theirs, under the old name",
+        "image: both sides changed it, and it is not text. This is ours",
+        "place: we added or renamed it. It lacks any change of theirs",
+    ];
+    assert_eq!(merge.unmarked, unmarked);
     let show = |path: &str| local.git(&["show", &format!("{}:{path}", merge.commit)]);
     let marked = "<<<<<<< ours\nours\n||||||| before\ntwo\n=======\ntheirs\n>>>>>>> theirs";
     assert_eq!(show("a.txt"), format!("one\n{marked}\nthree"));
