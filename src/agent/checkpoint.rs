@@ -41,7 +41,7 @@ impl Checkpoint {
 }
 
 /// A [`FileChange`], with its bytes in base64.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct SavedFile {
     path: String,
     kind: Kind,

@@ -139,7 +139,13 @@ impl Agent {
             self.transcript.push(Step::Prompt { text: text.into() });
         }
         let outcome: Result<R, RunError> = match &self.program {
-            Some(program) => program.run(sandbox, work, news).await,
+            Some(program) => {
+                let saving = work.keep_saving(sandbox.exporter());
+                tokio::select! {
+                    outcome = program.run(sandbox, work, news) => outcome,
+                    never = saving => match never {},
+                }
+            }
             None => {
                 let model = self.model.as_mut().ok_or_else(no_model)?;
                 let session =

@@ -4,12 +4,15 @@ use super::checkpoint::{Checkpoint, SavedFile};
 use super::render::{self, Rendered, Room};
 use super::{Prompt, Transcript};
 use crate::domain::{Role, Step, Trouble};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Exporter, Sandbox};
+use std::convert::Infallible;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 /// A save that takes longer is not repeated at every step.
 const SLOW_SAVE: Duration = Duration::from_millis(500);
+/// Between the saves of a program, whose steps cannot be told apart.
+const SAVE_INTERVAL: Duration = Duration::from_secs(2);
 
 pub struct Work {
     pub prompt: Prompt,
@@ -88,14 +91,42 @@ impl Work {
         }
     }
 
-    /// A run that cannot be saved still goes on.
-    pub async fn save(&mut self, sandbox: &mut Sandbox) {
-        if matches!(self.prompt.role, Role::Triage | Role::Code) {
-            let changes = sandbox.export().await.ok();
-            self.progress.files = changes.map(|it| it.iter().map(SavedFile::of).collect());
+    /// Saves the files of a program that is at work, until this is dropped.
+    pub async fn keep_saving(&self, exporter: Exporter) -> Infallible {
+        let mut saved = Checkpoint { id: self.progress.id.clone(), ..Checkpoint::default() };
+        let mut took = Duration::ZERO;
+        while self.keeps_files() {
+            tokio::time::sleep(SAVE_INTERVAL.max(took * 10)).await;
+            let began = Instant::now();
+            let files = files_of(&exporter).await;
+            if files.is_some() && files != saved.files {
+                saved.files = files;
+                self.store(&saved);
+            }
+            took = began.elapsed();
         }
-        if let Err(error) = self.progress.save(&self.resume_file) {
+        std::future::pending().await
+    }
+
+    pub async fn save(&mut self, sandbox: &mut Sandbox) {
+        if self.keeps_files() {
+            self.progress.files = files_of(&sandbox.exporter()).await;
+        }
+        self.store(&self.progress);
+    }
+
+    fn keeps_files(&self) -> bool {
+        matches!(self.prompt.role, Role::Triage | Role::Code)
+    }
+
+    /// A run that cannot be saved still goes on.
+    fn store(&self, checkpoint: &Checkpoint) {
+        if let Err(error) = checkpoint.save(&self.resume_file) {
             tracing::warn!(%error, "a run's progress could not be saved");
         }
     }
+}
+
+async fn files_of(exporter: &Exporter) -> Option<Vec<SavedFile>> {
+    Some(exporter.export().await.ok()?.iter().map(SavedFile::of).collect())
 }

@@ -33,7 +33,7 @@ pub struct ModelGateway {
 }
 
 pub(super) struct Relay {
-    endpoint: Endpoint,
+    pub endpoint: Endpoint,
     billing: Arc<Billing>,
     pub stall: Duration,
     pub stop: CancellationToken,
@@ -48,6 +48,8 @@ struct Health {
     trouble: Option<Trouble>,
     /// Since the last whole reply.
     breaks: Vec<Fault>,
+    /// The last since then. It matters if the program cannot get past it.
+    rejection: Option<Fault>,
 }
 
 impl ModelGateway {
@@ -92,10 +94,10 @@ impl ModelGateway {
         &self.relay.key
     }
 
-    /// Why the model was out of reach: the budget, the key or an outage. Taking it clears it.
+    /// Why the model was out of reach: the budget, the key, an outage or a rejection. Taking it clears it.
     pub fn take_trouble(&self) -> Option<Trouble> {
-        let Health { trouble, mut breaks } = std::mem::take(&mut *self.relay.health());
-        trouble.or_else(|| Some(breaks.pop()?.into_trouble(&self.relay.endpoint)))
+        let Health { trouble, mut breaks, rejection } = std::mem::take(&mut *self.relay.health());
+        trouble.or_else(|| Some(rejection.or(breaks.pop())?.into_trouble(&self.relay.endpoint)))
     }
 }
 
@@ -118,11 +120,11 @@ impl Relay {
     }
 
     pub(super) fn reply_was_whole(&self) {
-        self.health().breaks.clear();
+        let mut health = self.health();
+        (health.breaks, health.rejection) = Default::default();
     }
 
-    pub(super) fn reply_broke(&self, cause: &str) {
-        let fault = Fault::away(self.endpoint.without_key(cause));
+    pub(super) fn reply_broke(&self, fault: Fault) {
         let mut health = self.health();
         health.breaks.push(fault.clone());
         if health.breaks.len() >= MOST_BREAKS {
@@ -179,6 +181,7 @@ impl Relay {
                     let fault = Fault::of_response(status.as_u16(), &headers, &text);
                     // The CLIs know how to mend these: they compact, or drop a feature.
                     if fault.is_about_the_request() {
+                        self.health().rejection = Some(fault);
                         return Ok(
                             (status, [("content-type", "application/json")], text).into_response()
                         );

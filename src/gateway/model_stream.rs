@@ -1,7 +1,7 @@
 //! Passes a model's reply on to the sandbox, and meters it on the way.
 
 use super::model::Relay;
-use crate::model::Tab;
+use crate::model::{Fault, Tab};
 use axum::body::Body;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
@@ -53,7 +53,9 @@ impl Pump {
         let ending = self.pump().await;
         if self.tab.take().is_some() {
             let cause = ending.as_ref().err().map(io::Error::to_string);
-            self.relay.reply_broke(cause.as_deref().unwrap_or("its reply broke off"));
+            let cause =
+                self.relay.endpoint.without_key(cause.as_deref().unwrap_or("its reply broke off"));
+            self.relay.reply_broke(Fault::away(cause));
         }
         if let Err(error) = ending {
             _ = self.pieces.send(Err(error)).await;
@@ -93,12 +95,16 @@ impl Pump {
         if let Some(tab) = self.tab.as_mut().filter(|_| event.is_object()) {
             tab.see(&event);
         }
-        if !self.is_streamed
+        let fault = Fault::of_event(&event, &self.relay.endpoint);
+        let is_last = fault.is_some()
+            || !self.is_streamed
             || data == b"[DONE]"
-            || LAST_EVENTS.iter().any(|it| event["type"] == *it)
-        {
-            self.tab = None;
-            self.relay.reply_was_whole();
+            || LAST_EVENTS.iter().any(|it| event["type"] == *it);
+        if self.tab.take_if(|_| is_last).is_some() {
+            match fault {
+                Some(fault) => self.relay.reply_broke(fault),
+                None => self.relay.reply_was_whole(),
+            }
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Reserves each call on the meter, and reads what it really costs from its stream.
 
 use super::Profile;
+use super::fault::error_in;
 use crate::domain::{Charge, Meter, Reservation, Trouble, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -82,6 +83,7 @@ impl Billing {
                 ..Usage::default()
             },
             streamed_bytes: 0,
+            is_stated: false,
             output_is_final: false,
         };
         tab.update();
@@ -97,6 +99,7 @@ pub struct Tab {
     request_bytes: u64,
     usage: Usage,
     streamed_bytes: u64,
+    is_stated: bool,
     output_is_final: bool,
 }
 
@@ -139,7 +142,11 @@ impl Tab {
         });
         if let Some(stated) = stated.or(gemini.as_ref()) {
             self.read_usage(stated);
+            self.is_stated = true;
             self.output_is_final = event.get("message").is_none() && self.usage.output > 0;
+        }
+        if !self.is_stated && self.streamed_bytes == 0 && error_in(event).is_some() {
+            self.waive();
         }
         if !self.output_is_final {
             self.usage.output = self.usage.output.max(self.streamed_bytes / USUAL_BYTES_PER_TOKEN);

@@ -42,13 +42,16 @@ struct Call {
     tab: Tab,
     lead: Option<Lead>,
     has_begun: bool,
+    /// As the stream gave it: the client library drops its code.
+    fault: Option<Fault>,
     /// Servers that send `reasoning_content` want it back, and some others refuse it.
     takes_reasoning_back: bool,
 }
 
 impl Call {
-    fn see(&mut self, event: &Value) {
+    fn see(&mut self, event: &Value, endpoint: &Endpoint) {
         self.has_begun = true;
+        self.fault = self.fault.take().or_else(|| Fault::of_event(event, endpoint));
         self.takes_reasoning_back |= event["choices"][0]["delta"]["reasoning_content"].is_string();
         self.tab.see(event);
         // These two come before the input has been read, and so before it is cached.
@@ -116,12 +119,17 @@ impl Model {
         };
         let tab = self.billing.open(request.bytes(), self.billing.profile.output_tokens()).await?;
         let options = self.options(tab.output_limit(), opening);
-        let call =
-            Arc::new(Mutex::new(Call { tab, lead, has_begun: false, takes_reasoning_back: false }));
-        let watched = call.clone();
+        let call = Arc::new(Mutex::new(Call {
+            tab,
+            lead,
+            has_begun: false,
+            fault: None,
+            takes_reasoning_back: false,
+        }));
+        let (watched, endpoint) = (call.clone(), self.endpoint.clone());
         let options = options.with_raw_frame_fn(move |_, frame| {
             if let Some(event) = frame.json() {
-                lock(&watched).see(&event);
+                lock(&watched).see(&event, &endpoint);
             }
         });
         let sent = Instant::now();
@@ -153,7 +161,7 @@ impl Model {
         if !call.has_begun && sent.elapsed() < self.stall {
             call.tab.waive();
         }
-        Ok(Err(fault))
+        Ok(Err(call.fault.take().unwrap_or(fault)))
     }
 
     fn fault_of(&self, error: &genai::Error) -> Fault {

@@ -46,7 +46,17 @@ impl Fault {
         Self::away(deepest.unwrap_or(error).to_string())
     }
 
-    /// An error status. An error in mid-stream counts as a 500.
+    /// An error that a provider sends in mid-stream, taken as the status that it stands for.
+    pub fn of_event(event: &Value, endpoint: &Endpoint) -> Option<Self> {
+        let error = error_in(event)?;
+        let status = ["code", "type"].iter().find_map(|key| match &error[key] {
+            Value::String(name) => status_named(name),
+            code => u16::try_from(code.as_u64()?).ok().filter(|code| (400..600).contains(code)),
+        });
+        let body = endpoint.without_key(&error.to_string());
+        Some(Self::of_response(status.unwrap_or(500), &HeaderMap::new(), &body))
+    }
+
     pub fn of_response(status: u16, headers: &HeaderMap, body: &str) -> Self {
         let lower = body.to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
@@ -140,6 +150,24 @@ impl Fault {
         let retry_at = pause.and_then(|pause| Timestamp::now().checked_add(pause).ok());
         Trouble { retry_at, ..Trouble::new(kind, problem, remedy) }
     }
+}
+
+pub(super) fn error_in(event: &Value) -> Option<&Value> {
+    let nested =
+        [&event["error"], &event["response"]["error"]].into_iter().find(|it| it.is_object());
+    nested.or((event["type"] == "error").then_some(event))
+}
+
+fn status_named(name: &str) -> Option<u16> {
+    Some(match name {
+        "invalid_request_error" | "invalid_prompt" | "content_filter" => 400,
+        "authentication_error" | "permission_error" => 401,
+        "not_found_error" => 404,
+        "request_too_large" => 413,
+        "rate_limit_error" | "rate_limit_exceeded" => 429,
+        "server_error" => 500,
+        _ => return None,
+    })
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {

@@ -68,6 +68,8 @@ impl Network {
     pub fn connect(&self, spec: &mut Spec) {
         let url = format!("http://127.0.0.1:{PROXY_PORT}");
         spec.env.extend(PROXY_VARIABLES.map(|name| (name.into(), url.clone())));
+        // Node's own client, and so Corepack, ignores those unless told otherwise.
+        spec.env.push(("NODE_USE_ENV_PROXY".into(), "1".into()));
         // The sandbox's own loopback, where a project's tests start their servers.
         let direct = "localhost,127.0.0.1,::1";
         spec.env.extend(["NO_PROXY", "no_proxy"].map(|name| (name.into(), direct.into())));

@@ -17,7 +17,7 @@ pub use disk::{MAX_EXPORT_BYTES, MAX_EXPORT_FILES, MAX_FILE_BYTES};
 pub use environment::Environment;
 pub use forwarder::run_helper_if_asked;
 pub use project::Project;
-pub use running::Sandbox;
+pub use running::{Exporter, Sandbox};
 pub use runtime::RuntimeInfo;
 pub use sandboxes::Sandboxes;
 pub use shell::quote;

@@ -29,6 +29,15 @@ pub struct Sandbox {
     interrupted: bool,
 }
 
+pub struct Exporter(Arc<Workspace>);
+
+impl Exporter {
+    pub async fn export(&self) -> Result<Vec<FileChange>, Trouble> {
+        let workspace = self.0.clone();
+        blocking("collect the changes", move || workspace.export()).await
+    }
+}
+
 impl Sandbox {
     pub(super) async fn start(
         runtime: Arc<Runtime>,
@@ -107,8 +116,12 @@ impl Sandbox {
 
     /// How the checkout differs from the commit, in order of path.
     pub async fn export(&mut self) -> Result<Vec<FileChange>, Trouble> {
-        let workspace = self.workspace.clone();
-        blocking("collect the changes", move || workspace.export()).await
+        self.exporter().export().await
+    }
+
+    /// For exports while a command runs.
+    pub fn exporter(&self) -> Exporter {
+        Exporter(self.workspace.clone())
     }
 
     /// Makes `changes` in the checkout. They are exported even where `.gitignore` names them.

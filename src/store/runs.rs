@@ -35,22 +35,23 @@ impl Store {
         outcome: Option<&RunOutcome>,
         at: Timestamp,
     ) -> Result<()> {
-        let (state, outage) = match outcome {
-            Some(Ok(_)) => (RunState::Succeeded, false),
-            Some(Err(RunError::Failed(_))) => (RunState::Failed, false),
-            Some(Err(RunError::Trouble(trouble))) => {
-                (RunState::Interrupted, trouble.kind == TroubleKind::Outage)
-            }
-            None => (RunState::Interrupted, false),
+        let (state, trouble) = match outcome {
+            Some(Ok(_)) => (RunState::Succeeded, None),
+            Some(Err(RunError::Failed(_))) => (RunState::Failed, None),
+            Some(Err(RunError::Trouble(trouble))) => (RunState::Interrupted, Some(trouble.kind)),
+            None => (RunState::Interrupted, None),
         };
+        // A budget that only shortened a reply has not stopped the run.
         self.db().run(
-            "UPDATE runs SET state = ?, ended_at = ?, outcome = ?, outages = outages + ?
+            "UPDATE runs SET state = ?, ended_at = ?, outcome = ?, outages = outages + ?,
+                             stopped_by = iif(?, stopped_by, NULL)
              WHERE repo = ? AND number = ? AND key = ?",
             params![
                 Json(state),
                 Millis(at),
                 outcome.map(Json),
-                outage,
+                trouble == Some(TroubleKind::Outage),
+                trouble == Some(TroubleKind::Budget),
                 item.repo,
                 item.number,
                 key
@@ -81,7 +82,7 @@ impl Store {
 
     /// The runs that began on that day, but for this one.
     pub fn other_runs_on(&self, day: &str, item: ItemId, key: &str) -> Result<u64> {
-        let sql = "SELECT count(*) FROM runs WHERE day = ? AND stopped_by IS NULL AND (repo, number, key) != (?, ?, ?)";
+        let sql = "SELECT count(*) FROM runs WHERE day = ? AND (stopped_by IS NULL OR ended_at IS NULL) AND (repo, number, key) != (?, ?, ?)";
         Ok(self.db().value(sql, params![day, item.repo, item.number, key])?)
     }
 

@@ -72,9 +72,12 @@ pub(super) fn extend_budgets(db: &Transaction, item: ItemId) -> rusqlite::Result
     let key = params![item.repo, item.number];
     db.run(
         "INSERT INTO extensions
-         SELECT DISTINCT stopped_by, 1 FROM runs WHERE repo = ? AND number = ? AND stopped_by IS NOT NULL
+         SELECT DISTINCT stopped_by, 1 FROM runs
+         WHERE repo = ? AND number = ? AND stopped_by IS NOT NULL AND ended_at IS NOT NULL
          ON CONFLICT DO UPDATE SET count = count + 1",
         key,
     )?;
-    db.run("UPDATE runs SET stopped_by = NULL WHERE repo = ? AND number = ?", key).map(drop)
+    let sql =
+        "UPDATE runs SET stopped_by = NULL WHERE repo = ? AND number = ? AND ended_at IS NOT NULL";
+    db.run(sql, key).map(drop)
 }

@@ -52,6 +52,8 @@ pub(super) enum Speech {
     },
     Stall,
     BreakOff,
+    /// An error in mid-stream, with its code.
+    Fail(String),
 }
 
 impl Move {
@@ -94,6 +96,11 @@ impl Move {
     /// Begins a reply and closes the stream.
     pub fn break_off() -> Self {
         Self::of(Action::Say(Speech::BreakOff))
+    }
+
+    /// Begins a reply and ends it with an error event.
+    pub fn fail(code: impl Into<String>) -> Self {
+        Self::of(Action::Say(Speech::Fail(code.into())))
     }
 
     /// The reply begins at once, as a real one does, and is completed after `delay`.

@@ -20,7 +20,7 @@ impl Speech {
             Self::Text(text) | Self::Script(text) => text.clone(),
             Self::Call { input: Value::String(raw), .. } => raw.clone(),
             Self::Call { input, .. } => input.to_string(),
-            Self::Error { .. } | Self::Stall | Self::BreakOff => String::new(),
+            Self::Error { .. } | Self::Stall | Self::BreakOff | Self::Fail(_) => String::new(),
         }
     }
 }
@@ -33,12 +33,28 @@ impl Answer<'_> {
             Api::ChatCompletions => self.chat_completions(),
             Api::Responses => self.responses(),
         };
+        let rest = match self.speech {
+            Speech::Fail(code) => vec![self.failure(api, code)],
+            _ => rest,
+        };
         let frame = |event: &Value| match (event["type"].as_str(), event.as_str()) {
             (Some(name), _) => format!("event: {name}\ndata: {event}\n\n"),
             (None, Some(raw)) => format!("data: {raw}\n\n"),
             (None, None) => format!("data: {event}\n\n"),
         };
         (opening.iter().map(frame).collect(), rest.iter().map(frame).collect())
+    }
+
+    fn failure(&self, api: Api, code: &str) -> Value {
+        let message = format!("It ended in {code}");
+        match api {
+            Api::Messages => json!({"type": "error", "error": {"type": code, "message": message}}),
+            Api::ChatCompletions => json!({"error": {"code": code, "message": message}}),
+            Api::Responses => json!({"type": "response.failed", "response": {
+                "id": format!("resp_{}", self.number), "model": self.model, "status": "failed",
+                "output": [], "usage": null, "error": {"code": code, "message": message},
+            }}),
+        }
     }
 
     fn pieces(&self) -> Vec<String> {

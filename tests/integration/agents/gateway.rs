@@ -158,6 +158,29 @@ async fn replies_that_keep_breaking_off_are_an_outage() {
 }
 
 #[tokio::test]
+async fn a_rejection_is_trouble_unless_the_program_gets_past_it() {
+    for rejection in [Move::error(400, "Unknown beta", None), Move::fail("invalid_prompt")] {
+        let bench = Bench::new(move |turn| match turn.step {
+            0 => rejection.clone(),
+            _ => Move::text("Fine"),
+        })
+        .await;
+        let gateway = gateway(&bench, Provider::OpenaiCompatible);
+        let call = async |extra| {
+            post(&gateway, "/v1/chat/completions", gateway.key(), extra).await.text().await.unwrap()
+        };
+        call(json!({})).await;
+        assert_eq!(gateway.take_trouble().unwrap().kind, TroubleKind::Setup);
+        assert_eq!(bench.meter.usd(), 0.0);
+        call(json!({})).await;
+        let messages =
+            ["user", "assistant", "user"].map(|role| json!({"role": role, "content": "Hi"}));
+        assert!(call(json!({"messages": messages})).await.contains("Fine"));
+        assert_eq!(gateway.take_trouble(), None);
+    }
+}
+
+#[tokio::test]
 async fn dropping_the_gateway_ends_and_counts_an_open_call() {
     let bench = Bench::playing(vec![Move::stall()]).await;
     let gateway = gateway(&bench, Provider::Anthropic);

@@ -50,6 +50,27 @@ async fn errors_are_sorted_by_what_can_be_done_about_them() {
 }
 
 #[tokio::test]
+async fn an_error_in_mid_stream_is_sorted_too_and_costs_only_what_was_stated() {
+    let cases = [
+        ("rate_limit_exceeded", TroubleKind::Outage, 4),
+        ("invalid_request_error", TroubleKind::Setup, 1),
+    ];
+    let cases = PROVIDERS.into_iter().flat_map(|provider| cases.map(|case| (provider, case)));
+    let tries = cases.map(async |(provider, (code, kind, calls))| {
+        let bench = Bench::playing(vec![Move::fail(code)]).await;
+        let trouble = trouble(ask(&bench, &bench.settings(provider)).await);
+        assert_eq!(
+            (trouble.kind, bench.model.requests().len()),
+            (kind, calls),
+            "{provider:?}: {trouble}"
+        );
+        assert!(trouble.problem.contains(code), "{trouble}");
+        assert_eq!(bench.meter.usd() > 0.0, provider == Provider::Anthropic, "{provider:?}");
+    });
+    futures::future::join_all(tries).await;
+}
+
+#[tokio::test]
 async fn retry_after_is_waited_out() {
     let bench = once(Move::error(429, "Slow down", Some(1))).await;
     let began = Instant::now();

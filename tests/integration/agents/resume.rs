@@ -37,6 +37,28 @@ async fn a_run_goes_on_with_its_conversation_and_its_files() {
 }
 
 #[tokio::test]
+async fn a_program_goes_on_with_its_files() {
+    let bench = Bench::playing(vec![done()]).await;
+    let settings = bench.shell_agent(
+        r#"[ -f half ] || { echo done >half; sleep 600; }; echo '{"summary": "whole"}' >"$FULLSEND_RESULT""#,
+    );
+    let saved = async {
+        while !std::fs::read_to_string(bench.path("run.resume"))
+            .is_ok_and(|it| it.contains("bytes"))
+        {
+            tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+        }
+    };
+    tokio::select! {
+        outcome = bench.code(&settings) => panic!("it sleeps, but gave {:?}", outcome.0),
+        () = saved => {}
+    }
+    let (result, mut sandbox) = bench.code(&settings).await;
+    assert_eq!(result.unwrap().summary, "whole");
+    assert_eq!(file(&mut sandbox, "half").await.unwrap(), "done\n");
+}
+
+#[tokio::test]
 async fn a_finished_run_is_not_paid_for_again() {
     let bench = Bench::playing(vec![Move::edit("greeting.txt", "world", "there"), done()]).await;
     for _ in 0..2 {

@@ -67,6 +67,14 @@ fn command_agents_are_bounded_by_runs_a_day() {
 }
 
 #[test]
+fn a_run_whose_replies_a_budget_only_shortened_counts_as_finished() {
+    let world = World::watching("[budget]\nrun_usd = 0.3\nday_runs = 1");
+    let issue = world.open_bug(MAINTAINER);
+    assert!(world.reach(issue, "blocked").contains("day_runs"));
+    assert!(world.prompts(Job::Code).is_empty());
+}
+
+#[test]
 fn a_failed_run_is_counted() {
     let world = World::watching("");
     world.cast.on(Job::Triage, |_| Some(Move::text("Hmm.")));
