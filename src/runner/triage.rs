@@ -49,8 +49,13 @@ impl Run<'_> {
         let test = match result.outcome {
             TriageOutcome::Ready => self.try_test(&result, &workbench, &base, draft).await?,
             TriageOutcome::Duplicate => {
-                let cause = "The agent called the issue a duplicate of none that it may close for.";
-                return Err(RunError::Failed(cause.into()));
+                let of = match &self.saved.progress.matched {
+                    Some(matched) => format!("#{}, a match that does not close it", matched.number),
+                    None => "none that it may close for".into(),
+                };
+                return Err(RunError::Failed(format!(
+                    "The agent called the issue a duplicate of {of}."
+                )));
             }
             TriageOutcome::Blocked => {
                 // A retry must look again, not repeat this answer.

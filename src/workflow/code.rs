@@ -51,8 +51,22 @@ impl Planner<'_> {
         assignment.guidance = said.reduce(|earlier, more| format!("{earlier}\n\n{more}"));
         self.grant(call, Scope::Code, self.record.granted_text.clone().unwrap_or_default());
         self.record.may_code = true;
-        self.begin_attempt(assignment, None);
+        if self.may_have_been_overtaken(call) {
+            self.cancel_work();
+            self.record.stage = Stage::ReadyForCoding { assignment, asked: false };
+        } else {
+            self.begin_attempt(assignment, None);
+        }
         Ok(())
+    }
+
+    /// It was asked while the daemon was away, and someone else's fix may have come since.
+    fn may_have_been_overtaken(&self, call: &Call) -> bool {
+        let observed = self.observed;
+        call.request.via != Via::Local
+            && call.request.at.as_second() < observed.looking_since.as_second()
+            && observed.rival_pull.is_some()
+            && observed.own_pull().is_none()
     }
 
     /// What the coder has been told, or is about to be, and has not delivered yet.

@@ -109,7 +109,13 @@ fn offers<'a>(record: &Record, observed: &'a Observed, policy: &Policy) -> Vec<O
     let mut offers: Vec<_> = labels.chain(reviews).chain(commands).collect();
     let mut ids = BTreeSet::new();
     offers.retain(|offer| !record.seen.taken.contains(&offer.id) && ids.insert(offer.id.clone()));
-    offers.sort_by_key(|offer| offer.at);
+    // Within one second, a label and a comment come in no known order. A stop is the safe last word.
+    let labels = offers.iter().filter(|offer| matches!(offer.via, Via::Label { .. }));
+    let stop = labels
+        .max_by_key(|offer| offer.at)
+        .filter(|last| last.action == Action::Mark(Label::NeedsHuman));
+    let stop = stop.map(|offer| offer.via);
+    offers.sort_by_key(|offer| (offer.at, Some(offer.via) == stop));
     offers
 }
 

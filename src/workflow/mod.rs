@@ -67,6 +67,8 @@ pub struct Plan {
     pub trouble: Option<Trouble>,
     /// GitHub's requests first, then one entry for each [`Input::Request`].
     pub audit: Vec<Audit>,
+    /// It wakes to learn whether a post landed, with more to write either way.
+    pub has_post_in_doubt: bool,
     /// Receipts to drop, so that their refused writes are tried again.
     pub forget: Vec<String>,
     pub extend_budget: bool,

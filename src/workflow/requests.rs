@@ -3,7 +3,8 @@
 use super::Planner;
 use super::intake::Call;
 use crate::domain::{
-    Action, Answer, Audit, Cause, Choice, Label, Loops, Notice, Rights, Stage, Start, Via,
+    Action, Answer, Audit, Cause, Choice, Event, EventKind, Label, Loops, Notice, Request, Rights,
+    Stage, Start, Via,
 };
 
 /// Why a request cannot apply, as a sentence for the person who made it.
@@ -16,12 +17,30 @@ impl Planner<'_> {
             Answer::Denied
         } else if self.observed.is_ignored() {
             Answer::Refused("It has the label `fullsend-ignore`. Remove that first.".into())
+        } else if self.was_closed_since(&call.request) {
+            Answer::Refused("It was closed after this was asked.".into())
         } else {
             let result = self.carry_out(&call).map_err(|why| self.with_typed_commands(&why));
             self.acknowledge(&call, &result);
             result.map_or_else(Answer::Refused, |()| Answer::Accepted)
         };
         self.out.audit.push(Audit { request: call.request, answer });
+    }
+
+    /// Whoever closed it has dealt with the request, which then needs no reply either.
+    fn was_closed_since(&self, request: &Request) -> bool {
+        use Label::{Duplicate, NotReady, NotReproducible};
+        let issue = &self.observed.issue;
+        let closes = |event: &Event| {
+            event.on == issue.number && event.kind == EventKind::Closed && event.at > request.at
+        };
+        !issue.open
+            && request.via != Via::Local
+            && !matches!(
+                request.action,
+                Action::Trace | Action::Mark(Duplicate | NotReady | NotReproducible)
+            )
+            && self.observed.events.iter().any(closes)
     }
 
     fn right_for(&self, action: &Action) -> Rights {

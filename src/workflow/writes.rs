@@ -29,7 +29,10 @@ impl Planner<'_> {
             writes.extend(self.label_additions().into_iter().map(vital));
         }
         writes.extend(closings.into_iter().filter_map(of_notice));
-        writes.extend(self.push_effect().map(vital));
+        // A label that is still settling may be a stop.
+        if self.waiting_labels().is_empty() {
+            writes.extend(self.push_effect().map(vital));
+        }
         writes.extend(self.merge_effect().map(optional));
         writes.extend(self.trace_effect().map(optional));
         writes
@@ -61,6 +64,7 @@ impl Planner<'_> {
             self.observed.at >= settled || sent > super::later(self.now, super::CLOCK_SLACK);
         if !looked {
             self.wake_at(settled);
+            self.out.has_post_in_doubt = true;
         }
         looked
     }

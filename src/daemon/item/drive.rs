@@ -18,7 +18,7 @@ const STALE_AFTER: Duration = Duration::from_secs(20);
 /// No look takes this long, unless the computer slept in the middle of it.
 const SLEPT_AFTER: Duration = Duration::from_mins(5);
 /// A hiccup does not show in the dashboard.
-const FAILURES_TO_SHOW: u32 = 4;
+pub(super) const FAILURES_TO_SHOW: u32 = 4;
 /// How many of its own short waits in a row keep `--once` going.
 const MAX_SHORT_WAITS: u32 = 8;
 const BUG: &str = "fullsend met a bug of its own (please report it, with the log)";
@@ -27,6 +27,7 @@ const BUG: &str = "fullsend met a bug of its own (please report it, with the log
 struct Wait {
     until: Option<Timestamp>,
     glance: Option<Glance>,
+    has_post_in_doubt: bool,
 }
 
 impl Driver {
@@ -50,6 +51,7 @@ impl Driver {
             pretended: Vec::new(),
             failures: 0,
             failed_facts: 0,
+            facts_problem: None,
             daemon,
             repo,
             id,
@@ -84,8 +86,8 @@ impl Driver {
             };
             self.cleared = None;
             let horizon = self.daemon.now() + self.repo.policy().settle + Duration::from_secs(11);
-            let is_short =
-                wait.until.is_some_and(|at| at <= horizon) && short_waits < MAX_SHORT_WAITS;
+            let is_short = (wait.has_post_in_doubt || wait.until.is_some_and(|at| at <= horizon))
+                && short_waits < MAX_SHORT_WAITS;
             let is_running =
                 self.runs.values().any(|run| run.has_started() || !self.daemon.slots.is_paused());
             self.set_idle(!is_short && !is_running, failure);
@@ -190,7 +192,11 @@ impl Driver {
         }
         self.failures = 0;
         self.answer_accepted(&plan, true);
-        Ok(Some(Wait { until: plan.wake, glance: plan.glance }))
+        Ok(Some(Wait {
+            until: plan.wake,
+            glance: plan.glance,
+            has_post_in_doubt: plan.has_post_in_doubt,
+        }))
     }
 
     /// Waits for the write's turn, and sends it if the observation is fresh enough for it by then.
@@ -238,7 +244,7 @@ impl Driver {
         if self.failures >= FAILURES_TO_SHOW && self.runs.is_empty() {
             self.show_failure(error);
         }
-        Wait { until: Some(retry_time(error, self.failures, now)), glance: None }
+        Wait { until: Some(retry_time(error, self.failures, now)), ..Wait::default() }
     }
 
     fn show_failure(&mut self, error: &anyhow::Error) {

@@ -70,4 +70,6 @@ struct Driver {
     failures: u32,
     /// How often in a row the checks or the owners could not be read.
     failed_facts: u32,
+    /// Why, once that is more than a hiccup, and whether it takes a person to mend.
+    facts_problem: Option<(String, bool)>,
 }

@@ -1,9 +1,10 @@
 //! Reading what GitHub says of one item.
 
+use super::drive::FAILURES_TO_SHOW;
 use super::owners::read_ownership;
 use super::{Driver, Refresh};
 use crate::daemon::{Change, retry_time};
-use crate::domain::{Issue, Pull, Rights, Sha, Stage, Timestamp};
+use crate::domain::{Attempt, Issue, Pull, Rights, Sha, Stage, Timestamp};
 use crate::github::{self, RepoApi};
 use crate::guard::Marker;
 use crate::workflow::{self, Checks, Needs, Observed};
@@ -221,10 +222,16 @@ impl Driver {
             tracing::warn!("{error:#}");
             (self.last_look.tried_checks, self.last_look.tried_ownership) = (true, true);
             self.failed_facts += 1;
+            let is_denied = matches!(
+                error.downcast_ref(),
+                Some(github::Error::Forbidden(_) | github::Error::NotFound)
+            );
+            self.facts_problem =
+                (self.failed_facts >= FAILURES_TO_SHOW).then(|| (format!("{error:#}"), is_denied));
             let again_at = retry_time(&error, self.failed_facts, self.daemon.now());
             self.last_look.again_at.get_or_insert(again_at);
         } else if lacked_facts {
-            self.failed_facts = 0;
+            (self.failed_facts, self.facts_problem) = (0, None);
         }
     }
 
@@ -233,7 +240,12 @@ impl Driver {
         let Some(observed) = &mut self.observed else { return Ok(()) };
         let Some(pull) = observed.open_pull().cloned() else { return Ok(()) };
         if needs.checks && !std::mem::replace(&mut self.last_look.tried_checks, true) {
-            let (checks, base_tip) = read_checks(&self.repo.api, &pull).await?;
+            let change = self.record.attempts.last().and_then(Attempt::change);
+            let has_workflows =
+                change.is_some_and(|it| it.commit == pull.head && it.base_has_workflows);
+            let (checks, base_tip) = read_checks(&self.repo.api, &pull, has_workflows)
+                .await
+                .context("cannot read its checks")?;
             (observed.checks, self.last_look.base_tip) = (Some(checks), Some(base_tip));
         }
         if needs.ownership && !std::mem::replace(&mut self.last_look.tried_ownership, true) {
@@ -257,12 +269,18 @@ fn gather<T>(
     try_join_all(lists).map_ok(|lists| lists.into_iter().flatten().collect())
 }
 
-async fn read_checks(api: &RepoApi, pull: &Pull) -> github::Result<(Checks, Sha)> {
+async fn read_checks(
+    api: &RepoApi,
+    pull: &Pull,
+    has_workflows: bool,
+) -> github::Result<(Checks, Sha)> {
     let (branch, head) = tokio::try_join!(api.branch(&pull.base_branch), api.checks(&pull.head))?;
     let mut checks = Checks { head, rules: branch.rules, ..Checks::default() };
     if checks.depend_on_base() {
+        let has_workflows =
+            async { Ok(has_workflows || api.has_workflows(&pull.base_branch).await?) };
         (checks.base, checks.has_workflows) =
-            tokio::try_join!(api.checks(&branch.head), api.has_workflows(&pull.base_branch))?;
+            tokio::try_join!(api.checks(&branch.head), has_workflows)?;
     }
     Ok((checks, branch.head))
 }

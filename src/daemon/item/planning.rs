@@ -117,6 +117,9 @@ impl Driver {
 
     /// The planner knows which runs are wanted, and only the daemon whether one has a slot.
     fn shown_status(&self, plan: &Plan) -> Status {
+        if let Some(status) = self.status_without_facts(&plan.status) {
+            return status;
+        }
         let started = |key| self.runs.get(key).is_some_and(super::runs::Run::has_started);
         let is_queued = plan.status.state.is_working()
             && !plan.runs.is_empty()
@@ -132,6 +135,18 @@ impl Driver {
             () => return plan.status.clone(),
         };
         Status { state: State::Queued, reason: reason.into(), ..plan.status.clone() }
+    }
+
+    fn status_without_facts(&self, status: &Status) -> Option<Status> {
+        let (problem, is_denied) = self.facts_problem.as_ref()?;
+        let (state, needs_person) = match status.state {
+            State::Checking => (State::Blocked, *is_denied),
+            State::ReadyForMerge => (State::ReadyForMerge, true),
+            _ => return None,
+        };
+        let remedy = if *is_denied { " Check the token's permissions." } else { "" };
+        let reason = format!("Waiting to try again: {}.{remedy}", problem.trim_end_matches('.'));
+        Some(Status { state, reason, needs_person, ..status.clone() })
     }
 
     fn tell_of_change(&self, status: &Status, title: &str) {

@@ -246,3 +246,16 @@ fn a_kill_in_mid_run_leaves_no_workspace_and_repeats_no_finished_run() {
     assert_eq!(trial.world.prompts(Job::Triage).len(), 1);
     assert!(trial.end().state.contains("\"code-1 Succeeded\""));
 }
+
+#[test]
+fn once_waits_for_a_post_that_a_crash_left_in_doubt() {
+    let mut world = World::watching(super::ONLY_TRIAGE);
+    let mut stall = Some(Fault::StallBefore);
+    world.github.intercept(move |request| stall.take_if(|_| request.is_write()));
+    let issue = world.open_bug(MAINTAINER);
+    world.until("the post to hang", || world.faults_met() == 1);
+    world.signal(Signal::KILL);
+    world.ok("daemon --once");
+    assert_eq!(world.posts(issue).len(), 1);
+    assert_eq!(world.repo.labels(issue), ["ready-for-coding"]);
+}

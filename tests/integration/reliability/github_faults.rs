@@ -179,3 +179,19 @@ fn a_whole_flow_runs_as_an_app_on_enterprise_server() {
     let writes = world.github.requests().into_iter().filter(|request| request.is_write());
     assert!(writes.into_iter().all(|request| request.login.unwrap() == "sender[bot]"));
 }
+
+#[test]
+fn checks_that_the_token_may_not_read_block_the_item_until_it_may() {
+    let world = World::watching("");
+    world.github.intercept(|request| {
+        let reads_checks =
+            request.path.contains("/check-runs") || request.path.contains("/actions/");
+        reads_checks.then_some(Fault::Status(403))
+    });
+    let issue = world.open_bug(MAINTAINER);
+    let reason = world.reach(issue, "blocked");
+    assert!(reason.contains("cannot read its checks") && reason.contains("token"), "{reason}");
+    assert!(world.row(issue).unwrap().status.needs_person);
+    world.github.intercept(|_| None);
+    world.reach(issue, "ready-for-merge");
+}

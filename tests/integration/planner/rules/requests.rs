@@ -126,3 +126,58 @@ fn a_release_shows_the_summary_that_a_duplicates_comment_leaves_out() {
     let subject = scene.report(&Report::Triage(report)).ask.unwrap().subject;
     assert!(matches!(subject, Subject::Text(text) if text.contains("Any password logs in.")));
 }
+
+#[test]
+fn a_request_is_dropped_in_silence_if_the_issue_was_closed_since() {
+    for request in [Act::Command("triage"), Act::Command("code"), Act::Label("ready-for-coding")] {
+        let mut world = opened(WRITER, false, Policy { auto_code: false, ..Policy::default() });
+        world.settle();
+        world.sleep();
+        for act in [request.clone(), Act::Label("duplicate"), Act::ToggleOpen] {
+            world.act(IT, WRITER, false, act);
+        }
+        let posts = world.it().site.comments.len();
+        world.settle();
+        let site = &world.it().site;
+        assert_eq!((site.issue.open, site.comments.len()), (false, posts), "{request:?}");
+        assert_eq!((world.record().passes.len(), world.record().attempts.len()), (1, 0));
+    }
+}
+
+#[test]
+fn an_old_request_for_code_gives_way_to_someone_elses_pull_request() {
+    for (was_away, state) in [(true, State::ReadyForCoding), (false, State::Coding)] {
+        let mut world = opened(WRITER, false, Policy { auto_triage: false, ..Policy::default() });
+        world.settle();
+        if was_away {
+            world.sleep();
+        }
+        world.act(IT, WRITER, false, Act::Command("code"));
+        world.pass(2);
+        world.wake();
+        let mut scene = world.scene(IT);
+        scene.observed.rival_pull = Some(9);
+        assert_eq!(scene.plan(&[]).status.state, state);
+    }
+}
+
+#[test]
+fn nothing_is_pushed_while_a_stop_by_label_settles() {
+    let mut world = issue_at(&Stage::Coding, Policy::default());
+    world.act(IT, WRITER, false, Act::Label("needs-human"));
+    let report = CodeReport { change: Some(Change::default()), ..CodeReport::default() };
+    let plan = world.scene(IT).report(&Report::Code(report));
+    assert_eq!(plan.record.stage, Stage::Pushing);
+    assert!(!plan.effects.iter().any(|effect| matches!(effect.write, Write::Push { .. })));
+}
+
+#[test]
+fn a_stop_by_label_wins_over_a_command_of_the_same_second() {
+    let mut world = approved_issue();
+    world.act(IT, WRITER, false, Act::Command("code"));
+    world.act(IT, WRITER, false, Act::Label("needs-human"));
+    let mut scene = world.scene(IT);
+    let at = scene.observed.events.iter().map(|event| event.at).max().unwrap();
+    scene.observed.comments.iter_mut().max_by_key(|comment| comment.id).unwrap().created_at = at;
+    assert_eq!(scene.plan(&[]).status.state, State::NeedsHuman);
+}
