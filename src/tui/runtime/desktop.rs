@@ -25,15 +25,21 @@ pub async fn browse(url: &str) -> anyhow::Result<()> {
 }
 
 pub async fn edit(note: &str) -> anyhow::Result<String> {
-    let file = tempfile::Builder::new().prefix("fullsend-note-").suffix(".md").tempfile();
+    // The file stays until its words are safe, also through a hang-up.
+    let file = tempfile::Builder::new()
+        .prefix("fullsend-note-")
+        .suffix(".md")
+        .disable_cleanup(true)
+        .tempfile();
     let file = file.context("Cannot make a file for the note")?;
     std::fs::write(&file, note).context("Cannot write the note's file")?;
     let (name, mut command) = program(&["VISUAL", "EDITOR"], "vi", file.path());
     let status = command.kill_on_drop(true).status().await?;
-    ensure!(
-        status.success(),
-        "`{name}` failed ({status}), so the note is as it was. Check $EDITOR."
-    );
     let edited = std::fs::read(&file).context("Cannot read the edited note")?;
+    let failed = format!("`{name}` failed ({status}), so the note is as it was.");
+    let is_safe = status.success() || edited == note.as_bytes();
+    ensure!(is_safe, "{failed} What you saved is in {}.", file.path().display());
+    _ = std::fs::remove_file(&file);
+    ensure!(status.success(), "{failed} Check $EDITOR.");
     Ok(String::from_utf8_lossy(&edited).into_owned())
 }

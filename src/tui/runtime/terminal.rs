@@ -7,11 +7,13 @@ use crossterm::terminal::{self, Clear, ClearType};
 use crossterm::{cursor, execute, queue};
 use futures::StreamExt;
 use ratatui::backend::{Backend, CrosstermBackend};
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, CellWidth};
 use ratatui::layout::Rect;
 use std::io::{self, Write};
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
+
+const AS_EMOJI: char = '\u{fe0f}';
 
 /// The panic hook reads it too.
 static TAKEN: AtomicBool = AtomicBool::new(false);
@@ -64,6 +66,11 @@ impl Terminal {
         let (columns, rows) = terminal::size()?;
         let mut frame = Buffer::empty(Rect::new(0, 0, columns, rows));
         draw(&mut frame);
+        // Terminals disagree on whether this selector makes a sign two cells wide.
+        for cell in frame.content.iter_mut().filter(|cell| cell.symbol().contains(AS_EMOJI)) {
+            let plain = cell.symbol().replace(AS_EMOJI, "");
+            cell.set_symbol(if plain.is_empty() { " " } else { &plain });
+        }
         if frame == self.shown {
             return Ok(());
         }
@@ -72,7 +79,14 @@ impl Terminal {
             queue!(bytes, Clear(ClearType::All))?;
             self.shown = Buffer::empty(frame.area);
         }
-        CrosstermBackend::new(&mut bytes).draw(self.shown.diff(&frame).into_iter())?;
+        // They may also draw a wide cluster in one cell, so its second is cleared first.
+        let cells = self.shown.diff(&frame).into_iter().flat_map(|(x, y, cell)| {
+            let is_cluster =
+                cell.symbol().chars().nth(1).is_some() && cell.symbol().cell_width() > 1;
+            let second = frame.cell((x + 1, y)).filter(|_| is_cluster);
+            second.map(|second| (x + 1, y, second)).into_iter().chain([(x, y, cell)])
+        });
+        CrosstermBackend::new(&mut bytes).draw(cells)?;
         self.shown = frame;
         let mut out = io::stdout().lock();
         out.write_all(&bytes)?;

@@ -37,6 +37,8 @@ pub struct App {
     pub(super) query: String,
     /// Keys go to the filter or the query.
     pub(super) typing: bool,
+    /// No key or click has come since the last confirmation, so its answer may move the selection.
+    pub(super) awaits_answer: bool,
     pub(super) side_by_side: bool,
     pub(super) drafts: HashMap<(ItemRef, Command), Draft>,
     pub(super) notice: Option<Notice>,
@@ -143,6 +145,7 @@ impl App {
             overlay: None,
             query: String::new(),
             typing: false,
+            awaits_answer: false,
             side_by_side: false,
             drafts: HashMap::new(),
             notice: None,

@@ -148,7 +148,7 @@ impl App {
         let call = self.call_for(dialog)?;
         self.notice =
             Some(Notice::Info(format!("Sent. Waiting for the daemon on {}…", dialog.item)));
-        self.overlay = None;
+        (self.overlay, self.awaits_answer) = (None, true);
         if self.asked.contains(&call) {
             return None;
         }
@@ -209,7 +209,7 @@ impl App {
             self.drafts.remove(&key);
         }
         let is_still_there = self.focus.as_ref().is_some_and(|focus| focus.item == *item);
-        if is_still_there && self.overlay.is_none() && self.screen != Screen::Stats {
+        if is_still_there && self.awaits_answer {
             self.move_on(item, command);
         }
     }

@@ -10,7 +10,7 @@ use super::screens::{Coloured, Excerpt};
 use super::state::{Change, Focus, Link, Notice, Overlay, Release, Screen};
 use crate::domain::{RunState, State, Timestamp};
 use crate::protocol::{Call, Reply};
-use crossterm::event::{KeyEvent, MouseEvent};
+use crossterm::event::{KeyEvent, MouseEvent, MouseEventKind};
 use std::time::Duration;
 
 /// How often a running agent's transcript is read while it is on screen.
@@ -54,6 +54,11 @@ impl App {
         self.notice.take_if(|notice| {
             matches!(notice, Notice::Done(_, at) if now.duration_since(*at).unsigned_abs() >= DONE_NOTICE)
         });
+        let is_input = match &event {
+            Event::Mouse(mouse) => !matches!(mouse.kind, MouseEventKind::Up(_)),
+            other => matches!(other, Event::Key(_) | Event::Paste(_)),
+        };
+        self.awaits_answer &= !is_input;
         let mut effect = None;
         match event {
             Event::Key(key) => effect = self.on_key(key),

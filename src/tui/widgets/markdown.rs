@@ -225,7 +225,16 @@ fn without_tags(html: &str) -> String {
     while let Some((before, tag)) = rest.split_once('<') {
         words.push_str(before);
         let end = if tag.starts_with("!--") { "-->" } else { ">" };
-        rest = tag.split_once(end).map_or("", |(_, after)| after);
+        let is_tag =
+            tag.starts_with(|next: char| next.is_ascii_alphabetic() || "/!".contains(next));
+        rest = match tag.split_once(end).filter(|_| is_tag) {
+            Some((_, after)) => after,
+            None if end == "-->" => "",
+            None => {
+                words.push('<');
+                tag
+            }
+        };
     }
     words + rest
 }

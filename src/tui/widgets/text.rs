@@ -27,8 +27,13 @@ pub fn gap(columns: usize) -> Span<'static> {
     plain(" ".repeat(columns))
 }
 
+/// As ratatui lays it out, where the two half-width voicing marks take a cell each.
+fn columns_of(text: &str) -> usize {
+    text.width() + if text.is_ascii() { 0 } else { text.matches(['\u{ff9e}', '\u{ff9f}']).count() }
+}
+
 pub fn width(spans: &[Span]) -> usize {
-    spans.iter().map(Span::width).sum()
+    spans.iter().map(|span| columns_of(&span.content)).sum()
 }
 
 pub fn joined(spans: &[Span]) -> String {
@@ -75,7 +80,7 @@ fn fitting(text: &str, columns: usize) -> usize {
     }
     let mut used = 0;
     let overflows = |(_, grapheme): &(usize, &str)| {
-        used += grapheme.width();
+        used += columns_of(grapheme);
         used > columns
     };
     text.grapheme_indices(true).find(overflows).map_or(text.len(), |(at, _)| at)
@@ -104,12 +109,12 @@ pub fn fit(mut spans: Spans, columns: usize) -> Spans {
     let Some(mut room) = columns.checked_sub(1) else { return Vec::new() };
     let mut kept = Vec::new();
     for whole in spans {
-        if whole.width() > room {
+        if columns_of(&whole.content) > room {
             let part = &whole.content[..fitting(&whole.content, room)];
             kept.push(span(format!("{part}…"), whole.style));
             break;
         }
-        room -= whole.width();
+        room -= columns_of(&whole.content);
         kept.push(whole);
     }
     kept
@@ -136,14 +141,14 @@ pub fn wrap(spans: &[Span], columns: usize) -> Vec<Spans> {
             for piece in pieces(letters, columns) {
                 let is_last = piece.end == letters.len();
                 let mut text = &letters[piece.clone()];
-                if used > 0 && !text.is_empty() && used + text.width() > columns {
+                if used > 0 && !text.is_empty() && used + columns_of(text) > columns {
                     lines.push(std::mem::take(&mut line));
                     used = 0;
                 }
-                if is_last && used + text.width() < columns {
+                if is_last && used + columns_of(text) < columns {
                     text = word[piece.start..].trim_end_matches('\n');
                 }
-                used += text.width();
+                used += columns_of(text);
                 match line.last_mut() {
                     Some(last) if last.style == whole.style => last.content.to_mut().push_str(text),
                     _ => line.push(span(text, whole.style)),

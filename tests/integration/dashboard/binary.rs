@@ -139,6 +139,23 @@ fn the_editor_gets_an_ordinary_terminal_and_every_key() {
 
     let mut terminal = desk.open(&[("EDITOR", "false")]);
     terminal.send("rKept\x05").wait_for("`false` failed").wait_for("Kept");
+
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(desk.home.path().join("editor"), "echo Saved > \"$1\"; exit 1").unwrap();
+    let mut terminal =
+        desk.open(&[("EDITOR", "sh editor"), ("TMPDIR", folder.path().to_str().unwrap())]);
+    terminal.send("r\x05").wait_for("failed");
+    let file = std::fs::read_dir(&folder).unwrap().next().unwrap().unwrap();
+    assert_eq!(std::fs::read_to_string(file.path()).unwrap(), "Saved\n");
+}
+
+#[test]
+fn signs_of_disputed_width_are_drawn_as_text() {
+    let desk = Desk::new();
+    let mut world = World::busy();
+    world.detail(MERGEABLE).row.title = "⚠\u{fe0f} warning".into();
+    let _server = desk.serve(world);
+    assert!(!desk.open(&[]).wait_for("⚠  warning").written().contains('\u{fe0f}'));
 }
 
 #[test]

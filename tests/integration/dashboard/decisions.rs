@@ -72,6 +72,19 @@ fn a_confirmation_stays_on_its_item_while_the_list_changes() {
 }
 
 #[test]
+fn a_late_answer_does_not_take_the_keys_to_another_item() {
+    let mut world = World::busy();
+    add_split(&mut world, 99);
+    let mut dashboard = Dashboard::of(world);
+    dashboard.press("da");
+    let enter = Event::Key(crossterm::event::KeyCode::Enter.into());
+    let Some(Effect::Call(call)) = dashboard.app.update(enter, now()) else { panic!("no call") };
+    let answer = dashboard.press("/").world.answer(&call);
+    dashboard.send(Event::Answered(call.clone(), Ok(answer))).press("parse\r");
+    assert_eq!(dashboard.shows("acme/shop#12").world.orders(), [call]);
+}
+
+#[test]
 fn a_confirmation_refuses_once_its_item_is_gone() {
     let mut dashboard = Dashboard::busy();
     dashboard.press("x").change(|world| world.items.retain(|it| it.row.number != SPLIT));

@@ -188,6 +188,21 @@ fn a_preview_with_room_has_whole_findings_and_their_proofs() {
 }
 
 #[test]
+fn a_less_than_sign_in_an_html_block_hides_nothing() {
+    let mut world = World::busy();
+    world.detail(SPLIT).body =
+        "<details><summary>Log</summary>\nlen < cap\nand more\n</details>".into();
+    Dashboard::of(world).press("i").shows("len < cap").shows("and more").hides("details");
+}
+
+#[test]
+fn half_width_kana_keep_a_row_in_line() {
+    let mut world = World::busy();
+    world.detail(SPLIT).row.title = "ｶﾞｷﾞｸﾞ".repeat(30);
+    Dashboard::of(world).press("i").shows("◆ split");
+}
+
+#[test]
 fn an_item_shows_no_markup_and_no_unlike_issues() {
     let mut world = World::busy();
     let detail = world.detail(SPLIT);
