@@ -22,13 +22,8 @@ const MANIFESTS: [(&str, &[&str]); 2] = [
 const FOR_TESTS: [&str; 4] = ["test", "tests", "testing", "dev"];
 /// Like Cargo, pytest would stop at a failure that the base has, and so hide a change's own.
 const PYTEST: &str = "python -m pytest --continue-on-collection-errors";
-const REQUIREMENTS: [&str; 5] = [
-    "requirements.txt",
-    "requirements-dev.txt",
-    "requirements-test.txt",
-    "dev-requirements.txt",
-    "test-requirements.txt",
-];
+const VENV: &str = "python3 -m venv ~/.venv";
+const PIP: &str = "~/.venv/bin/pip install";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Project {
@@ -137,10 +132,14 @@ impl Root<'_> {
         let provide = match manager {
             "npm" => String::new(),
             _ if package["packageManager"].is_string() => COREPACK.into(),
-            _ => {
-                let version = self.pnpm_version().unwrap_or_default();
-                format!("{{ {manager} --version || npm install --global {manager}{version}; }} && ")
-            }
+            _ => match self.pnpm_lock_version() {
+                // Later ones refuse these lock files.
+                Some('5') => "npm install --global pnpm@7 && ".into(),
+                Some('6') => "npm install --global pnpm@8 && ".into(),
+                // A later one needs a recent Node, and each dependency's build script approved.
+                Some('9') => "{ pnpm --version || npm install --global pnpm@10; } && ".into(),
+                _ => format!("{{ {manager} --version || npm install --global {manager}; }} && "),
+            },
         };
         // `npm init` writes a test script that only fails.
         let test = package["scripts"]["test"].as_str().filter(|s| !s.contains("no test specified"));
@@ -151,18 +150,12 @@ impl Root<'_> {
         })
     }
 
-    /// The newest pnpm refuses the lock files of older ones.
-    fn pnpm_version(&self) -> Option<&'static str> {
+    fn pnpm_lock_version(&self) -> Option<char> {
         let lock = self.text("pnpm-lock.yaml")?;
-        match lock.strip_prefix("lockfileVersion:")?.chars().find(char::is_ascii_digit)? {
-            '5' => Some("@7"),
-            '6' => Some("@8"),
-            _ => None,
-        }
+        lock.strip_prefix("lockfileVersion:")?.chars().find(char::is_ascii_digit)
     }
 
     fn python(&self) -> Option<Usual> {
-        const VENV: &str = "python3 -m venv ~/.venv && ~/.venv/bin/pip install";
         let manifest =
             self.text("pyproject.toml").and_then(|text| text.parse::<toml::Table>().ok());
         let manifest = manifest.unwrap_or_default();
@@ -177,32 +170,59 @@ impl Root<'_> {
                 .collect();
             return Some(Usual {
                 setup: format!(
-                    "{{ uv --version || {{ {VENV} uv; }}; }} && \
+                    "{{ uv --version || {{ {VENV} && {PIP} uv; }}; }} && \
                      uv sync --frozen --all-packages{options} && uv pip install pytest"
                 ),
                 test: Some(format!("uv run --no-sync {PYTEST}")),
                 image: "docker.io/library/python",
             });
         }
-        let requirements = REQUIREMENTS.iter().filter(|name| self.has(name));
-        let mut wanted: Vec<_> = requirements.map(|name| format!("-r {name}")).collect();
+        // One at a time: hashes in a file would be demanded of all that is installed with it.
+        let requirements = requirement_files().filter(|name| self.has(name));
+        let mut steps: Vec<_> = requirements.map(|name| format!("{PIP} -r {name}")).collect();
         let is_package = ["project", "build-system"].iter().any(|key| manifest.contains_key(*key));
         if is_package || self.has("setup.py") {
             // pip only warns of an extra that the package lacks.
-            wanted.push(format!("-e '.[{}]'", FOR_TESTS.join(",")));
+            let install = format!("{PIP} -e '.[{}]'", FOR_TESTS.join(","));
+            steps.push(if manifest.contains_key("build-system") || self.has("setup.py") {
+                install
+            } else {
+                // An application may list its dependencies here and not be installable itself.
+                let own = manifest.get("project").and_then(|it| it.get("dependencies"));
+                let lists = own.into_iter().chain(for_tests(extras).map(|(_, list)| list));
+                format!("{{ {install} || {PIP}{} pytest; }}", arguments(lists))
+            });
         } else if self.has("package.json") {
             // Requirements beside a Node package are for its tooling.
             return None;
         }
         // Only the newest pip reads groups itself.
-        let grouped = for_tests(groups).filter_map(|(_, group)| group.as_array()).flatten();
-        wanted.extend(grouped.filter_map(toml::Value::as_str).map(quote));
-        (!wanted.is_empty()).then(|| Usual {
-            setup: format!("{VENV} {} pytest", wanted.join(" ")),
+        let grouped = arguments(for_tests(groups).map(|(_, list)| list));
+        (!steps.is_empty() || !grouped.is_empty()).then(|| Usual {
+            setup: [vec![VENV.into()], steps, vec![format!("{PIP}{grouped} pytest")]]
+                .concat()
+                .join(" && "),
             test: Some(PYTEST.into()),
             image: "docker.io/library/python",
         })
     }
+}
+
+fn requirement_files() -> impl Iterator<Item = String> {
+    let spellings = |name| {
+        ['-', '_'].map(|by| {
+            [format!("requirements{by}{name}.txt"), format!("{name}{by}requirements.txt")]
+        })
+    };
+    ["requirements.txt".into()]
+        .into_iter()
+        .chain(FOR_TESTS.into_iter().flat_map(spellings).flatten())
+}
+
+/// The requirements in these lists, each after a space.
+fn arguments<'a>(lists: impl Iterator<Item = &'a toml::Value>) -> String {
+    let listed = lists.filter_map(toml::Value::as_array).flatten().filter_map(toml::Value::as_str);
+    listed.map(|requirement| format!(" {}", quote(requirement))).collect()
 }
 
 fn for_tests(table: Option<&toml::Value>) -> impl Iterator<Item = (&str, &toml::Value)> {

@@ -66,6 +66,25 @@ async fn python() {
 
 #[tokio::test]
 #[ignore = "needs scripts/test --all"]
+async fn a_python_application_with_hashed_requirements() {
+    let hashed = "six==1.16.0 --hash=sha256:8abb2f1d86890a2dfb989f9a77cfcfd3e47c2a354b01111771326f8aa26e0254\n";
+    let files = [
+        ("pyproject.toml", "[project]\nname = 'small'\nversion = '1'\ndependencies = ['idna']\n"),
+        ("requirements_dev.txt", hashed),
+        ("app/__init__.py", "import idna, six\nANSWER = 41\n"),
+        ("migrations/__init__.py", ""),
+        ("test_small.py", "import app\ndef test_answer():\n    assert app.ANSWER == 41\n"),
+    ];
+    sets_up_and_runs_offline(
+        &files,
+        "sed s/41/42/ test_small.py > test_answer.py",
+        "assert 41 == 42",
+    )
+    .await;
+}
+
+#[tokio::test]
+#[ignore = "needs scripts/test --all"]
 async fn pnpm() {
     let manifest = r#"{"scripts": {"test": "node test.js"}, "dependencies": {"ms": "2.1.3"}}"#;
     let lock = "lockfileVersion: '9.0'

@@ -91,12 +91,12 @@ fn what_a_python_projects_tests_need_is_installed() {
         dev = ['six>1; os_name != \"nt\"', {include-group = 'tests'}]\ntests = ['idna']\ndocs = ['x']";
     let setup = |other| recognise(&[("pyproject.toml", text), (other, "")]).setup.unwrap();
     assert!(setup("uv.lock").contains("--all-packages --extra test --group tests --group dev &&"));
-    assert!(setup("README").ends_with(r#"dev]' 'idna' 'six>1; os_name != "nt"' pytest"#));
+    assert!(setup("README").ends_with(r#"pip install 'idna' 'six>1; os_name != "nt"' pytest"#));
 }
 
 #[test]
 fn an_old_lock_file_gets_the_pnpm_that_reads_it() {
-    for (version, wanted) in [("5.4", "pnpm@7;"), ("'6.0'", "pnpm@8;"), ("'9.0'", "pnpm;")] {
+    for (version, wanted) in [("5.4", "pnpm@7 "), ("'6.0'", "pnpm@8 "), ("'9.0'", "pnpm@10;")] {
         let lock = format!("lockfileVersion: {version}\n");
         let setup = recognise(&[("package.json", "{}"), ("pnpm-lock.yaml", &lock)]).setup.unwrap();
         assert!(setup.contains(wanted), "{setup}");
