@@ -157,6 +157,9 @@ pub struct Daemon {
     /// How the dashboard starts it
     #[arg(long, hide = true)]
     pub detached: bool,
+    /// The named repositories give way to those of the configuration, once it has any
+    #[arg(long, hide = true)]
+    pub unless_configured: bool,
 }
 
 #[derive(Args)]

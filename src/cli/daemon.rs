@@ -13,8 +13,12 @@ A dry run sends nothing to GitHub, but its model calls are real and cost money.
 To try it on an open issue, run `fullsend triage ITEM` in another terminal.";
 
 pub async fn run(context: &Context, flags: Daemon) -> Result<()> {
-    let Daemon { watch, once, dry_run, detached } = flags;
+    let Daemon { watch, once, dry_run, detached, unless_configured } = flags;
     let mut named = watch.repos;
+    let unless_configured = unless_configured || named.is_empty();
+    if unless_configured && !context.config(&[])?.repos.is_empty() {
+        named.clear();
+    }
     let config = context.watching(&mut named)?;
     if detached {
         // In a session of its own, it gets neither the terminal's Ctrl-C nor its hang-up.
@@ -33,7 +37,16 @@ pub async fn run(context: &Context, flags: Daemon) -> Result<()> {
         next_signal().await;
     };
     let (paths, secrets) = (context.paths.clone(), context.secrets.clone());
-    let options = Options { config, named, paths, secrets, once, dry_run, stop: stop.clone() };
+    let options = Options {
+        config,
+        named,
+        unless_configured,
+        paths,
+        secrets,
+        once,
+        dry_run,
+        stop: stop.clone(),
+    };
     tokio::select! {
         result = daemon::run(options) => result,
         () = second_signal => bail!("Stopped at once. The next start picks up where this left off."),

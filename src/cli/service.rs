@@ -44,11 +44,13 @@ fn install(
     file: &Path,
     link: Option<PathBuf>,
 ) -> Result<()> {
+    let none_was_named = named.is_empty();
     let config = context.watching(&mut named)?;
     let mut command = vec![env::current_exe()?.display().to_string(), "daemon".into()];
     command.extend(
         config.path.iter().flat_map(|path| ["--config".into(), path.display().to_string()]),
     );
+    command.extend((none_was_named && !named.is_empty()).then(|| "--unless-configured".into()));
     command.extend(named.iter().map(RepoName::to_string));
     let variables: Vec<_> =
         KEPT_VARIABLES.iter().filter_map(|name| Some((*name, env::var(name).ok()?))).collect();

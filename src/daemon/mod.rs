@@ -42,6 +42,8 @@ pub struct Options {
     pub config: Config,
     /// The repositories that the command line named, which a new configuration does not change.
     pub named: Vec<RepoName>,
+    /// `named` count only while the configuration lists no repository.
+    pub unless_configured: bool,
     pub paths: Paths,
     pub secrets: Secrets,
     pub once: bool,
@@ -81,6 +83,7 @@ pub async fn run(options: Options) -> anyhow::Result<()> {
 struct Daemon {
     config: watch::Sender<Arc<Config>>,
     named: Vec<RepoName>,
+    unless_configured: bool,
     paths: Paths,
     secrets: Secrets,
     dry_run: bool,

@@ -38,7 +38,9 @@ pub async fn follow_configuration(daemon: Arc<Daemon>) {
 }
 
 fn reload(daemon: &Arc<Daemon>, chosen: Option<&std::path::Path>) -> anyhow::Result<()> {
-    let mut new = Config::load(chosen, &daemon.paths, &daemon.named, &daemon.secrets)?;
+    let load = |named| Config::load(chosen, &daemon.paths, named, &daemon.secrets);
+    let is_configured = daemon.unless_configured && !load(&[])?.repos.is_empty();
+    let mut new = load(if is_configured { &[] } else { &daemon.named })?;
     new.check_keys(&daemon.secrets)?;
     let old = daemon.config();
     if new.repos.is_empty() {

@@ -26,7 +26,7 @@ pub struct Held {
 }
 
 pub async fn start(options: Options) -> anyhow::Result<(Arc<Daemon>, Held)> {
-    let Options { config, named, paths, secrets, dry_run, stop, .. } = options;
+    let Options { config, named, unless_configured, paths, secrets, dry_run, stop, .. } = options;
     if config.repos.is_empty() {
         bail!("There is no repository to watch. Name one, as in `fullsend daemon OWNER/REPO`.");
     }
@@ -69,6 +69,7 @@ pub async fn start(options: Options) -> anyhow::Result<(Arc<Daemon>, Held)> {
         tasks: tokio_util::task::TaskTracker::new(),
         config: watch::Sender::new(Arc::new(config)),
         named,
+        unless_configured,
         paths,
         secrets,
         dry_run,

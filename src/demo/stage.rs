@@ -37,6 +37,7 @@ impl Stage {
         let daemon = tokio::spawn(daemon::run(daemon::Options {
             config,
             named: Vec::new(),
+            unless_configured: false,
             paths: paths.clone(),
             secrets,
             once: false,

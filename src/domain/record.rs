@@ -146,6 +146,7 @@ pub enum Cause {
     Stopped { by: String },
     Rejected { by: String },
     PullClosed,
+    IssueGone,
     TriageFailed,
     CoderFailed,
     GaveUp,
@@ -184,7 +185,10 @@ pub struct Seen {
     pub text_since: Timestamp,
     pub head: Option<Sha>,
     pub base_branch: Option<String>,
+    /// Also since it left draft, which may be what starts its checks.
     pub head_since: Timestamp,
+    #[serde(default)]
+    pub draft: bool,
     pub taken: BTreeSet<String>,
     /// Requests that wait to settle, or for their author's rights.
     pub waiting: BTreeMap<String, Sight>,

@@ -97,7 +97,7 @@ impl ModelGateway {
     /// Why the model was out of reach: the budget, the key, an outage or a rejection. Taking it clears it.
     pub fn take_trouble(&self) -> Option<Trouble> {
         let Health { trouble, mut breaks, rejection } = std::mem::take(&mut *self.relay.health());
-        trouble.or_else(|| Some(rejection.or(breaks.pop())?.into_trouble(&self.relay.endpoint)))
+        trouble.or_else(|| Some(breaks.pop().or(rejection)?.into_trouble(&self.relay.endpoint)))
     }
 }
 

@@ -54,7 +54,14 @@ fn switch(clone: &Repository, mirror: &Path, sha: &Sha, branch: &str) -> Result<
 fn check_nothing_is_open(clone: &Repository, branch_ref: &str) -> Result<(), Fault> {
     let mut tracked = StatusOptions::new();
     tracked.include_untracked(false).exclude_submodules(true);
-    let (problem, remedy) = if clone.state() != RepositoryState::Clean {
+    let config = clone.config()?;
+    let is_set = |key| config.get_bool(key).unwrap_or(false);
+    let (problem, remedy) = if is_set("core.sparseCheckout") || is_set("remote.origin.promisor") {
+        (
+            "This clone is sparse or partial.",
+            "Fetch the branch with git itself, or use a full clone.",
+        )
+    } else if clone.state() != RepositoryState::Clean {
         ("A merge, rebase or the like is under way.", "Finish or abort it first.")
     } else if !clone.statuses(Some(&mut tracked))?.is_empty() {
         ("The checkout has uncommitted changes.", "Commit or stash them first.")

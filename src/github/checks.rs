@@ -38,7 +38,13 @@ struct Run {
     html_url: Option<String>,
     details_url: Option<String>,
     check_suite: Option<Suite>,
+    app: Option<App>,
     output: Option<Output>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct App {
+    slug: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -61,10 +67,12 @@ struct Status {
     target_url: Option<String>,
 }
 
-/// A check, with the group within which a later one of its name replaces it.
 struct Attempt {
     /// A check suite or a workflow run. `None` for statuses.
     group: Option<u64>,
+    /// Whether it replaces an earlier namesake in its group. Actions lists only the last try of a
+    /// job, so its namesakes are other jobs, such as those of a matrix.
+    is_retry: bool,
     id: u64,
     check: Check,
 }
@@ -81,6 +89,8 @@ impl Run {
             },
             _ => CheckState::Pending,
         };
+        let by_actions = matches!(source, CheckSource::Job(_))
+            || self.app.is_some_and(|app| app.slug.as_deref() == Some("github-actions"));
         let check = Check {
             name: self.name.unwrap_or_default(),
             state,
@@ -88,7 +98,7 @@ impl Run {
             source,
             description: self.output.and_then(|output| output.title).unwrap_or_default(),
         };
-        Attempt { group: Some(group), id: self.id, check }
+        Attempt { group: Some(group), is_retry: !by_actions, id: self.id, check }
     }
 }
 
@@ -106,7 +116,7 @@ impl From<Status> for Attempt {
             source: CheckSource::Status,
             description: status.description.unwrap_or_default(),
         };
-        Self { group: None, id: status.id, check }
+        Self { group: None, is_retry: true, id: status.id, check }
     }
 }
 
@@ -175,21 +185,25 @@ impl RepoApi {
     }
 }
 
-/// A rerun replaces its group's earlier attempt. Between groups, a failing or unfinished check
-/// outweighs a later one that passed; a cancelled one does not, as the later one superseded it.
+/// A failing or unfinished check outweighs a namesake that passed. So does a cancelled one, unless
+/// a later group superseded it.
 fn one_per_name(mut attempts: Vec<Attempt>) -> Vec<Check> {
     attempts.sort_by_key(|attempt| (attempt.group.is_some(), attempt.id));
     let mut names: BTreeMap<String, Vec<Attempt>> = BTreeMap::new();
     for attempt in attempts {
         let rivals = names.entry(attempt.check.name.clone()).or_default();
-        rivals.retain(|earlier| earlier.group != attempt.group);
+        rivals.retain(|earlier| match earlier.group == attempt.group {
+            true => !attempt.is_retry,
+            false => earlier.check.state != CheckState::Cancelled,
+        });
         rivals.push(attempt);
     }
     let weight = |attempt: &Attempt| match attempt.check.state {
-        CheckState::Failed => 3,
-        CheckState::AwaitingApproval => 2,
-        CheckState::Pending => 1,
-        CheckState::Passed | CheckState::Cancelled => 0,
+        CheckState::Failed => 4,
+        CheckState::AwaitingApproval => 3,
+        CheckState::Pending => 2,
+        CheckState::Cancelled => 1,
+        CheckState::Passed => 0,
     };
     names
         .into_values()

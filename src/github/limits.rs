@@ -61,6 +61,7 @@ impl Limits {
             number("x-ratelimit-reset").and_then(|at| Timestamp::from_second(at.into()).ok());
         if let (Some(remaining), Some(limit), Some(resets_at)) =
             (remaining, number("x-ratelimit-limit"), reset)
+            && reply.header("x-ratelimit-resource") != Some("graphql")
         {
             self.quota =
                 Some(Quota { remaining: remaining.into(), limit: limit.into(), resets_at });

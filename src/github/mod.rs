@@ -18,6 +18,7 @@ mod logs;
 mod pacing;
 mod people;
 mod pulls;
+mod queue;
 mod reads;
 mod repo;
 mod transport;

@@ -87,18 +87,4 @@ impl RepoApi {
         let commit = outcome["sha"].as_str().map(|sha| Sha(sha.into()));
         commit.ok_or_else(|| Error::Unavailable("the answer to a merge names no commit".into()))
     }
-
-    /// Asks for a place in the merge queue. Success does not mean merged: watch the pull request.
-    pub async fn enqueue(&self, number: Number, head: &Sha) -> Result<()> {
-        let request = json!({"sha": head, "merge_action": "merge_queue", "bypass_rules": false});
-        match self.write(Method::PUT, &format!("/pulls/{number}/merge-async"), Some(request)).await
-        {
-            Ok(reply) if reply.json::<Value>()?["status"] == "failed" => {
-                Err(Error::Rejected { status: 400, message: reply.message() })
-            }
-            // Here 409 says that such a request is pending already.
-            Ok(_) | Err(Error::Rejected { status: 409, .. }) => Ok(()),
-            Err(error) => Err(error),
-        }
-    }
 }

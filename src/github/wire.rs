@@ -210,6 +210,7 @@ struct RepoId {
 
 #[derive(Serialize, Deserialize)]
 pub struct Pull {
+    pub node_id: Option<String>,
     number: Number,
     title: Option<String>,
     body: Option<String>,

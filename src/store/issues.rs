@@ -47,7 +47,11 @@ impl Store {
                 }
                 let sql = "SELECT number FROM items WHERE repo = ? AND pull = ? AND number != pull";
                 let linked = db.first(sql, params![repo, issue.number], |row| row.get(0))?;
-                let parent = linked.or(listed.parent);
+                // A pull request that has lost its issue still has its marker.
+                let sql = "SELECT 1 FROM issues WHERE repo = ? AND number = ? AND parent IS NULL";
+                let is_orphan =
+                    listed.parent.is_some() && db.value(sql, params![repo, issue.number])?;
+                let parent = linked.or(listed.parent.filter(|_| !is_orphan));
                 let number = parent.unwrap_or(issue.number);
                 let earlier =
                     if parent.is_some() { stored_issue(db, repo, number)? } else { before.clone() };
@@ -106,9 +110,21 @@ impl Store {
         Ok(self.db().first(sql, params![item.repo, item.number], |row| row.get(0))?)
     }
 
-    /// Takes an entry off the list. Its history stays.
-    pub fn drop_issue(&self, repo: RepoId, number: Number) -> Result<()> {
+    /// Takes an entry off the list. Its history stays, and its open pull request, the `orphan`,
+    /// becomes an item of its own.
+    pub fn drop_issue(
+        &self,
+        repo: RepoId,
+        number: Number,
+        orphan: Option<&(Number, Record)>,
+    ) -> Result<()> {
         self.transact(|db| {
+            if let Some((pull, record)) = orphan {
+                db.run("UPDATE items SET pull = NULL WHERE repo = ? AND number = ?", params![repo, number])?;
+                db.run("UPDATE issues SET parent = NULL WHERE repo = ? AND number = ?", params![repo, pull])?;
+                let sql = "REPLACE INTO items (repo, number, dirty, record) VALUES (?, ?, 1, ?)";
+                db.run(sql, params![repo, pull, Json(record)])?;
+            }
             db.run("DELETE FROM issues WHERE repo = ? AND number = ?", params![repo, number])?;
             db.run("DELETE FROM closings WHERE repo = ? AND pull = ?", params![repo, number])?;
             let sql = "UPDATE items SET dirty = 0, busy = 0, opening = 0, state = NULL WHERE repo = ? AND number = ?";

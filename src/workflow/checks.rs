@@ -77,6 +77,15 @@ impl Planner<'_> {
         self.observed.checks.as_ref().map(Checks::standing)
     }
 
+    /// Those of the present head. A slow one may have failed after the wait for checks ended.
+    pub(super) fn failed_checks(&self) -> Vec<Check> {
+        let noted = self.record.checks.last().filter(|it| Some(&it.head) == self.observed.head());
+        match self.standing() {
+            Some(Standing::Red { fixable, excused, .. }) => [fixable, excused].concat(),
+            _ => noted.map(|result| result.failed.clone()).unwrap_or_default(),
+        }
+    }
+
     pub(super) fn follow_checks(&mut self) {
         let observed = self.observed;
         let Some(pull) = observed.open_pull() else { return };
@@ -122,6 +131,8 @@ impl Planner<'_> {
                     self.note_checks(pull, passed, [fixable, excused].concat());
                 }
             }
+            // Some checks start only when it is marked ready.
+            Standing::Absent | Standing::Pending(_) if pull.draft => return,
             Standing::Absent | Standing::Pending(_) => {}
         }
         if self.has_passed(since, self.policy.check_deadline) {

@@ -80,18 +80,12 @@ impl Planner<'_> {
                 last.assignment.clone()
             }
             _ if pull.is_none() => Assignment::default(),
-            _ => {
-                let failed_checks =
-                    self.record.checks.last().filter(|c| Some(&c.head) == self.observed.head());
-                Assignment {
-                    purpose: Purpose::Rework,
-                    findings: self.chosen_findings(&self.all_findings()),
-                    failed_checks: failed_checks
-                        .map(|result| result.failed.clone())
-                        .unwrap_or_default(),
-                    ..Assignment::default()
-                }
-            }
+            _ => Assignment {
+                purpose: Purpose::Rework,
+                findings: self.chosen_findings(&self.all_findings()),
+                failed_checks: self.failed_checks(),
+                ..Assignment::default()
+            },
         }
     }
 

@@ -42,8 +42,10 @@ impl Planner<'_> {
     ) -> Result<(), Refusal> {
         let round = self.round_for(head)?;
         let by = call.request.by.clone();
-        let repeats =
-            round.decisions.last().is_some_and(|last| last.by == by && last.choice == choice);
+        let note = note.as_deref().map(guard::visible_text).filter(|note| !note.trim().is_empty());
+        let repeats = round.decisions.last().is_some_and(|last| {
+            last.by == by && last.choice == choice && (note.is_none() || note == last.note)
+        });
         let coding = matches!(self.record.stage, Stage::Coding | Stage::Pushing);
         if coding && choice != Choice::Reject {
             return Err("The coder is reworking this head. Use `/stop` first.".into());
@@ -51,7 +53,6 @@ impl Planner<'_> {
         if repeats && choice == Choice::Approve && self.record.stage == Stage::Approved {
             return Ok(());
         }
-        let note = note.as_deref().map(guard::visible_text).filter(|note| !note.trim().is_empty());
         let objections = self.objections().filter(|_| findings.is_none());
         let findings = match (choice, findings) {
             (Choice::Rework, Some(chosen))

@@ -71,6 +71,9 @@ pub enum Write {
         head: Sha,
         method: Option<MergeMethod>,
     },
+    LeaveQueue {
+        number: Number,
+    },
 }
 
 impl Write {
@@ -121,6 +124,7 @@ impl fmt::Display for Write {
             Self::ClosePull { number } => write!(f, "close #{number}"),
             Self::Status { head, .. } => write!(f, "set the review status of {}", head.short()),
             Self::Merge { number, head, .. } => write!(f, "merge #{number} at {}", head.short()),
+            Self::LeaveQueue { number } => write!(f, "take #{number} out of the merge queue"),
         }
     }
 }

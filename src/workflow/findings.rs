@@ -11,8 +11,14 @@ impl Planner<'_> {
         asked: bool,
     ) {
         let findings = self.chosen_findings(findings);
-        let assignment =
-            Assignment { purpose: Purpose::Rework, guidance, findings, ..Assignment::default() };
+        let failed_checks = if asked { self.failed_checks() } else { Vec::new() };
+        let assignment = Assignment {
+            purpose: Purpose::Rework,
+            guidance,
+            findings,
+            failed_checks,
+            ..Assignment::default()
+        };
         self.record.stage = Stage::ReadyForCoding { assignment, asked };
     }
 

@@ -5,7 +5,7 @@ use super::wording::some_of;
 use super::{Planner, later};
 use crate::config::MergeMode;
 use crate::domain::{
-    Choice, MergeMethod, PullReview, PullReviewState, Rights, Round, Tally, Verdict,
+    Choice, Grant, MergeMethod, PullReview, PullReviewState, Rights, Round, Tally, Verdict,
 };
 use std::time::Duration;
 
@@ -103,7 +103,7 @@ impl Planner<'_> {
         } else if observed.open_pull().is_some_and(|pull| !self.head_is_by_writers(pull)) {
             "An outsider's pull request is never merged automatically."
         } else if self.lacks_a_writer(round) {
-            "No writer has asked for this work since it was stopped or started over."
+            "No writer has asked for this work, or none since it was stopped or started over."
         } else if self.approved_on_second_try(round) {
             "This head was approved only on a second try."
         } else if self.text_was_edited() {
@@ -123,7 +123,11 @@ impl Planner<'_> {
     /// A triager may ask for a review, but that must not undo a stop and end in a merge.
     fn lacks_a_writer(&self, round: &Round) -> bool {
         let stands = match self.observed.issue.is_pull {
-            true => self.record.halts.is_empty(),
+            true => {
+                let by_writer = |grant: &Grant| self.observed.is_writer(grant.by.as_deref());
+                self.record.halts.is_empty()
+                    && (self.policy.review_all_pulls || self.record.grants.iter().any(by_writer))
+            }
             false => self.record.may_code,
         };
         !stands && round.approvers().next().is_none()

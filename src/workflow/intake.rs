@@ -1,7 +1,7 @@
 //! Dispatch: commands, labels and reviews on GitHub become requests, each taken once.
 
 use super::{Observed, Planner};
-use crate::config::Policy;
+use crate::config::{MergeMode, Policy};
 use crate::domain::{
     Action, Comment, Event, EventKind, Label, Number, PullReviewState, Record, Request, Rights,
     Seen, Sight, Timestamp, Via,
@@ -63,9 +63,12 @@ pub fn people_to_look_up(
         .chain(observed.reviews.iter().map(|review| &review.author))
         .chain(observed.inline_comments.iter().map(|comment| &comment.author));
     let deciders = record.rounds.last().into_iter().flat_map(|round| &round.decisions);
+    let merges_a_pull = observed.issue.is_pull && policy.merge == MergeMode::Auto;
+    let askers = record.grants.iter().filter(|_| merges_a_pull).filter_map(|it| it.by.as_deref());
     offers
         .iter()
         .map(|offer| offer.by)
+        .chain(askers)
         .chain(others.filter_map(Option::as_deref))
         .chain(deciders.map(|decision| decision.by.as_str()))
         .map(str::to_lowercase)

@@ -3,7 +3,7 @@
 use super::intake::event_id;
 use super::labels::addition_prefix;
 use super::{Planner, later};
-use crate::domain::{Event, EventKind, Label, Landing, Number};
+use crate::domain::{Cause, Event, EventKind, Label, Landing, Number};
 use std::time::Duration;
 
 /// How long after one of fullsend's label writes its event may be dated.
@@ -15,6 +15,7 @@ impl Planner<'_> {
     pub(super) fn claim_own_label_events(&mut self) {
         let observed = self.observed;
         let seen = &mut self.record.seen;
+        let orphaned = self.record.halts.first().filter(|halt| halt.cause == Cause::IssueGone);
         let additions = || {
             observed.journal.iter().filter(|(key, receipt)| {
                 key.starts_with("label-") && !matches!(receipt.landing, Landing::Refused(_))
@@ -30,6 +31,11 @@ impl Planner<'_> {
             };
             let known = seen.taken.contains(&id) || seen.waiting.contains_key(&id);
             if known || !observed.is_account(event.actor.as_deref()) {
+                continue;
+            }
+            // The receipts for these are in the journal of the issue that is gone.
+            if orphaned.is_some_and(|halt| event.at <= halt.at) {
+                seen.taken.insert(id);
                 continue;
             }
             let prefix = addition_prefix(event.on, label);

@@ -1,7 +1,23 @@
 //! Following what happened on GitHub: openings, edits, pushes, closings and merges.
 
 use super::Planner;
-use crate::domain::{Cause, Halt, Label, Notice, Purpose, Rights, Stage, Start, Timestamp};
+use crate::domain::{
+    Cause, Halt, Label, Notice, Purpose, Record, Rights, Round, Seen, Stage, Start, Timestamp,
+};
+
+/// The record of a pull request that has lost its issue. What was taken stays taken, and rounds
+/// keep their numbers, since their posts are known by them.
+pub fn orphan_record(of_issue: &Record, first: Record, at: Timestamp) -> Record {
+    let void = |round: &Round| Round { void: true, ..round.clone() };
+    Record {
+        stage: Stage::NeedsHuman,
+        halts: vec![Halt { at, cause: Cause::IssueGone }],
+        outbox: vec![Notice::Halt { halt: 0 }],
+        rounds: of_issue.rounds.iter().map(void).collect(),
+        seen: Seen { taken: of_issue.seen.taken.clone(), ..first.seen },
+        ..first
+    }
+}
 
 impl Planner<'_> {
     pub(super) fn follow_github(&mut self) {
@@ -42,6 +58,9 @@ impl Planner<'_> {
     fn follow_head(&mut self) {
         let Some(pull) = &self.observed.pull else { return };
         let seen = &mut self.record.seen;
+        if std::mem::replace(&mut seen.draft, pull.draft) && !pull.draft {
+            seen.head_since = self.now;
+        }
         if seen.head.as_ref() == Some(&pull.head)
             && seen.base_branch.as_ref() == Some(&pull.base_branch)
         {

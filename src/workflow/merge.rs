@@ -5,7 +5,7 @@ use super::intake::Call;
 use super::requests::Refusal;
 use super::{Effect, Merging, Planner, Write};
 use crate::config::MergeMode;
-use crate::domain::{MergeOrder, Stage};
+use crate::domain::{Landing, MergeOrder, Stage};
 use std::time::Duration;
 
 /// How long an order waits for facts that are not to be had. Past it, it is stale intent.
@@ -99,6 +99,20 @@ impl Planner<'_> {
         if refused_at.is_none_or(|at| self.has_passed(at, AUTO_PAUSE)) {
             self.push_order(None);
         }
+    }
+
+    /// A merge that GitHub has queued goes ahead by itself, also once the approval is gone.
+    pub(super) fn leave_queue_effect(&self) -> Option<Effect> {
+        let (order, pull) = (self.record.merge_orders.last()?, self.observed.open_pull()?);
+        let sent = &self.observed.journal.get(&self.merge_key())?.landing;
+        // GitHub itself drops a pull request whose head moves.
+        let may_be_queued = !matches!(sent, Landing::Refused(_))
+            && self.record.rounds.get(order.round)?.head == pull.head;
+        let stands = self.record.stage == Stage::Approved && self.last_order().is_some();
+        (may_be_queued && !stands).then(|| Effect {
+            key: format!("leave-queue-{}", self.record.merge_orders.len()),
+            write: Write::LeaveQueue { number: pull.number },
+        })
     }
 
     pub(super) fn merge_effect(&self) -> Option<Effect> {

@@ -33,6 +33,7 @@ mod writes;
 pub use effect::{Applied, Effect, Write};
 pub use go_ahead::opening_ask;
 pub use intake::people_to_look_up;
+pub use lifecycle::orphan_record;
 pub use observed::{Checks, Needs, Observed, Ownership};
 pub use push::{branch_name, issue_of_pull, pull_key};
 pub use status::backlog_status;

@@ -46,6 +46,11 @@ impl Planner<'_> {
         let waits_for = match self.standing() {
             _ if self.waits_for_rights() => "GitHub to say who may start it".into(),
             None => "GitHub to report the checks".into(),
+            Some(Standing::Absent | Standing::Pending(_) | Standing::Green(_))
+                if self.observed.open_pull().is_some_and(|pull| pull.draft) =>
+            {
+                "the draft to be marked ready".into()
+            }
             Some(Standing::Absent) => "checks to show up".into(),
             Some(Standing::Pending(names)) => format!("checks: {}", some_of(&names)),
             Some(Standing::Red { fixable, excused, .. }) => {
@@ -57,11 +62,6 @@ impl Planner<'_> {
                 let names: Vec<_> =
                     fixable.into_iter().chain(excused).map(|check| check.name).collect();
                 format!("{which}: {}", some_of(&names))
-            }
-            Some(Standing::Green(_))
-                if self.observed.open_pull().is_some_and(|pull| pull.draft) =>
-            {
-                "the draft to be marked ready".into()
             }
             Some(Standing::Green(_)) => "the pushes to settle".into(),
         };

@@ -21,7 +21,8 @@ impl Planner<'_> {
         let withdraws = !approves && self.head_has_shown_approval();
 
         // An approval comes off before anything else, and goes on last.
-        let mut writes = Vec::from_iter(status.clone().filter(|_| withdraws).map(optional));
+        let mut writes = Vec::from_iter(self.leave_queue_effect().map(optional));
+        writes.extend(status.clone().filter(|_| withdraws).map(optional));
         writes.extend(self.label_removals().into_iter().map(vital));
         writes.extend(posts.into_iter().filter_map(of_notice));
         writes.extend(status.filter(|_| !withdraws).map(optional));

@@ -16,13 +16,14 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(5);
 const SILENT_WAIT: Duration = Duration::from_secs(1);
 
 /// Waits until a daemon answers, and says whether it is the one that was started here.
-pub async fn daemon(context: &Context, named: &[RepoName]) -> Result<bool> {
+pub async fn daemon(context: &Context, named: &[RepoName], is_inferred: bool) -> Result<bool> {
     context.paths.create()?;
     let errors = context.paths.log_dir.join("start.log");
     let stderr =
         fs::File::create(&errors).with_context(|| format!("Cannot write {}", errors.display()))?;
     let mut command = Command::new(std::env::current_exe()?);
     command.args(["daemon", "--detached"]).args(named.iter().map(RepoName::as_str));
+    command.args(is_inferred.then_some("--unless-configured"));
     if let Some(file) = &context.chosen_file {
         command.arg("--config").arg(file);
     }

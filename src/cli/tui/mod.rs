@@ -27,7 +27,7 @@ pub async fn run(context: &Context, mut named: Vec<RepoName>, read_only: bool) -
             if nothing_chosen {
                 consent::ask_once(context, &config).await?;
             }
-            (launch::daemon(context, &named).await?, None)
+            (launch::daemon(context, &named, nothing_chosen).await?, None)
         }
         Err(error) => return Err(error.into()),
     };

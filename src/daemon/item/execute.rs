@@ -134,6 +134,7 @@ async fn send(repo: &Repo, write: &Write) -> anyhow::Result<Applied> {
             drop(api.merge(*number, head, *method).await?)
         }
         Write::Merge { number, head, method: None } => api.enqueue(*number, head).await?,
+        Write::LeaveQueue { number } => api.dequeue(*number).await?,
     }
     Ok(Applied::Done)
 }

@@ -2,7 +2,8 @@
 
 use super::drive::FAILURES_TO_SHOW;
 use super::owners::read_ownership;
-use super::{Driver, Refresh};
+use super::{Driver, Poke, Refresh};
+use crate::daemon::listing::first_record;
 use crate::daemon::{Change, retry_time};
 use crate::domain::{Attempt, Issue, Pull, Rights, Sha, Stage, Timestamp};
 use crate::github::{self, RepoApi};
@@ -77,7 +78,17 @@ impl Driver {
             Ok(issue) => return self.repo.refresh_if_old(&self.daemon).await.map(|()| Some(issue)),
         }
         let number = self.id.number;
-        self.daemon.store.drop_issue(self.id.repo, number)?;
+        let store = &self.daemon.store;
+        let mut orphan = None;
+        if let Some(pull) = store.marked_pull(self.id)? {
+            let known = self.observed.as_ref().and_then(|observed| observed.open_pull());
+            let first = first_record(store.issue(self.id.repo, pull)?.as_ref(), known);
+            orphan = Some((pull, workflow::orphan_record(&self.record, first, self.daemon.now())));
+        }
+        store.drop_issue(self.id.repo, number, orphan.as_ref())?;
+        if let Some((pull, _)) = orphan {
+            self.repo.poke(&self.daemon, pull, Poke::Look);
+        }
         self.repo.with_index(move |index| Ok(index.remove(number)?)).await?;
         self.last_look = LastLook::default();
         self.observed = None;

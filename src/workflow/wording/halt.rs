@@ -10,6 +10,7 @@ impl Cause {
             Self::Stopped { by } => format!("{by} stopped the work."),
             Self::Rejected { by } => format!("{by} rejected the pull request."),
             Self::PullClosed => "The pull request was closed without a merge.".into(),
+            Self::IssueGone => "Its issue was deleted or transferred.".into(),
             Self::TriageFailed => "The triage agent brought no usable result.".into(),
             Self::CoderFailed => "The coder brought no usable result.".into(),
             Self::GaveUp => "The coder gave up.".into(),

@@ -58,4 +58,6 @@ async fn local_work_is_never_lost() {
     refused("has commits");
     git(&local.clone, &["worktree", "add", "-q", "../other", BRANCH]);
     refused("another worktree");
+    git(&local.clone, &["sparse-checkout", "set", "src"]);
+    refused("sparse");
 }

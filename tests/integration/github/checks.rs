@@ -78,6 +78,21 @@ async fn a_rerun_replaces_its_own_earlier_attempt() {
 }
 
 #[tokio::test]
+async fn jobs_of_a_matrix_that_share_a_name_all_count() {
+    for (first, shown) in
+        [(json!("failure"), Failed), (json!(null), Pending), (json!("cancelled"), Cancelled)]
+    {
+        let site = Site::start().await;
+        let run = |id, conclusion| json!({"id": id, "name": "test", "conclusion": conclusion, "check_suite": {"id": 9}, "app": {"slug": "github-actions"}});
+        site.fail_at(
+            "/check-runs",
+            Fault::json(&json!({"check_runs": [run(2, json!("success")), run(1, first)]})),
+        );
+        assert_eq!(states(&site, &site.api).await, [("test".into(), shown)]);
+    }
+}
+
+#[tokio::test]
 async fn a_failure_on_the_second_page_is_seen() {
     let site = Site::start().await;
     let head = site.main();

@@ -130,7 +130,8 @@ const operations = new Set();
 const problems = new Set();
 /** @type {Exchange[]} */
 const exchanges = process.argv.slice(2).flatMap((file) => JSON.parse(readFileSync(file, "utf8")));
-for (const exchange of exchanges) {
+// The description covers REST alone.
+for (const exchange of exchanges.filter(({ path }) => !path.endsWith("/graphql"))) {
   // GitHub's links and redirects name a repository by id, which the description leaves out.
   const path = exchange.path.replace(/^\/repositories\/\d+/, "/repos/owner/repo");
   const route = routes.find(({ method, pattern }) => method === exchange.method && pattern.test(path));

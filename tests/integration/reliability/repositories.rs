@@ -67,6 +67,23 @@ fn an_issue_that_is_transferred_or_deleted_in_mid_run_is_let_go() {
 }
 
 #[test]
+fn the_pull_request_of_a_deleted_issue_loses_its_approval_and_goes_on_alone() {
+    let world = World::watching("");
+    let (issue, pull) = world.approved();
+    world.repo.comment(MAINTAINER, pull, "/review");
+    world.until("the second round", || world.posts(pull).len() == 2);
+    world.reach(issue, "ready-for-merge");
+    world.repo.delete_issue(issue);
+    world.repo.push(MAINTAINER, "fullsend/issue-1", &[("more", "text\n")]);
+    world.post_with(pull, "Its issue was deleted");
+    world.until("the label", || world.repo.labels(pull) == ["needs-human"]);
+    assert_eq!(world.posts(pull).len(), 3);
+    world.repo.comment(MAINTAINER, pull, "/review");
+    world.reach(pull, "ready-for-merge");
+    assert_eq!(world.posts(pull).len(), 4);
+}
+
+#[test]
 fn deleted_accounts_are_outsiders_and_a_deleted_fork_is_still_reviewed() {
     let world = World::watching("");
     let issue = world.repo.open_issue("ghost", TITLE, "");

@@ -78,6 +78,20 @@ fn a_merge_queue_is_joined_and_not_taken_for_a_merge() {
 }
 
 #[test]
+fn a_stop_or_a_rework_takes_it_out_of_the_merge_queue() {
+    for line in ["stop 1", "rework 1"] {
+        let world = World::watching("");
+        world.repo.add_ruleset(BranchRules { merge_queue: true, ..BranchRules::default() });
+        let (_, pull) = world.approved();
+        let _coder_waits = world.cast.hold(fullsend::demo::model::Job::Code);
+        world.ok("merge 1");
+        assert_eq!(world.repo.merge_queue(), [pull]);
+        world.ok(line);
+        assert!(world.repo.merge_queue().is_empty(), "{line}: {}", world.log());
+    }
+}
+
+#[test]
 fn a_head_approved_only_on_a_second_try_is_not_merged_automatically() {
     let world = World::watching("merge = \"auto\"");
     let (issue, pull) = world.split();

@@ -178,6 +178,21 @@ fn an_edited_configuration_is_taken_and_a_broken_one_is_not() {
 }
 
 #[test]
+fn a_checkouts_repository_gives_way_to_those_that_are_configured_later() {
+    let mut world = World::new("");
+    let whole = world.configuration();
+    world.save_configuration(whole.split("[[repos]]").next().unwrap());
+    world.github.create_repo("practice/checkout", super::world::FILES);
+    world.launch(world.command(&["daemon", "--unless-configured", "practice/checkout"]));
+    let watches = |world: &World, name: &str| {
+        world.overview().is_some_and(|all| all.repos.iter().map(|it| it.name.as_str()).eq([name]))
+    };
+    world.until("the checkout's", || watches(&world, "practice/checkout"));
+    world.save_configuration(&whole);
+    world.until("the configured one", || watches(&world, "practice/greeter"));
+}
+
+#[test]
 fn the_desktop_hears_when_something_needs_a_person() {
     let mut world = World::new("");
     let (programs, heard) = (world.scratch().join("bin"), world.home().join("heard"));

@@ -4,6 +4,7 @@ mod accounts;
 mod branches;
 mod checks;
 mod downloads;
+mod graphql;
 mod issues;
 mod paging;
 mod pulls;
@@ -67,6 +68,9 @@ fn conditional(request: &Request, answer: Answer) -> Answer {
 }
 
 fn route(world: &mut World, token: &Token, request: &Request, path: &[&str]) -> Outcome {
+    if matches!(path, ["graphql"] | ["api", "graphql"]) {
+        return graphql::serve(world, request);
+    }
     let Some((id, rest)) = locate(world, path)? else {
         return accounts::serve(world, token, request, path);
     };

@@ -73,6 +73,6 @@ fn id_of(name: &str) -> u64 {
     hasher.finish() >> 36
 }
 
-fn node_id(id: u64) -> String {
+pub fn node_id(id: u64) -> String {
     format!("N_{id:x}")
 }

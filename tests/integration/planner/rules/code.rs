@@ -85,3 +85,31 @@ fn a_change_is_pushed_only_without_failures_of_its_own() {
         assert_eq!(scene.report(&Report::Code(report.clone())).record.stage, stage, "{report:?}");
     }
 }
+
+#[test]
+fn the_coder_hears_of_a_check_that_failed_late() {
+    let rework = Action::Rework { head: None, note: None, findings: None };
+    for action in [Action::Code { guidance: None }, rework] {
+        let mut scene = approved_issue().scene(IT);
+        scene.checks().head.push(check("slow", Failed));
+        let record = scene.ask(action).record;
+        let assignment = match record.stage {
+            Stage::ReadyForCoding { assignment, .. } => assignment,
+            _ => record.attempts[1].assignment.clone(),
+        };
+        assert_eq!(assignment.failed_checks, [check("slow", Failed)]);
+    }
+}
+
+#[test]
+fn the_deadline_for_checks_runs_from_the_end_of_a_draft() {
+    let mut scene = checking();
+    scene.checks().head = vec![check("ci", Pending)];
+    for (draft, hours, state) in
+        [(true, 3, Checking), (false, 3, Checking), (false, 3, State::NeedsHuman)]
+    {
+        scene.pull().draft = draft;
+        scene.now += Duration::from_hours(hours);
+        assert_eq!(scene.plan(&[]).status.state, state);
+    }
+}

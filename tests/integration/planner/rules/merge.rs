@@ -100,3 +100,13 @@ fn what_is_never_merged_automatically_is_merged_by_a_key() {
         assert!(merges(&scene.ask(Action::Merge { head: None })), "{reason}");
     }
 }
+
+#[test]
+fn a_pull_request_merges_by_itself_only_if_a_writer_asked_for_its_review() {
+    for (asker, state) in [(TRIAGER, State::ReadyForMerge), (WRITER, State::Merged)] {
+        let policy = Policy { merge: fullsend::config::MergeMode::Auto, ..Policy::default() };
+        let mut world = opened(WRITER, true, policy);
+        world.settle();
+        assert_eq!(world.after(asker, Act::Command("review")).state(), state);
+    }
+}

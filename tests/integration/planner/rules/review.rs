@@ -141,3 +141,13 @@ fn a_label_does_not_approve_an_outsiders_head_that_may_have_been_swapped_unseen(
         assert_eq!(world.after(OUTSIDER, Act::Remark).state(), state);
     }
 }
+
+#[test]
+fn an_approval_is_repeated_only_for_a_new_note() {
+    let mut scene = approved_issue().scene(IT);
+    for note in [Some("Good"), None, Some("Good"), Some("And tested")] {
+        scene.ask(Action::Approve { head: None, note: note.map(Into::into) });
+    }
+    let notes = scene.record.rounds[0].decisions.iter().map(|it| it.note.as_deref());
+    assert_eq!(Vec::from_iter(notes), [Some("Good"), Some("And tested")]);
+}

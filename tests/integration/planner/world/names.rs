@@ -48,5 +48,6 @@ pub fn write_name(write: &Write) -> &'static str {
         Write::Status { .. } => "set a status",
         Write::Merge { method: Some(_), .. } => "merge",
         Write::Merge { method: None, .. } => "join the merge queue",
+        Write::LeaveQueue { .. } => "leave the merge queue",
     }
 }

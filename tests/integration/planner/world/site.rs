@@ -196,6 +196,7 @@ impl Site {
             }
             Write::Merge { head, method: None, .. } => self.queued = Some(head.clone()),
             Write::Merge { .. } => self.merge(by),
+            Write::LeaveQueue { .. } => self.queued = None,
         }
         Applied::Done
     }

@@ -1,0 +1,39 @@
+//! The merge queue. GitHub lets a pull request leave it only through GraphQL.
+
+use super::transport::Call;
+use super::{Error, RepoApi, Result, wire};
+use crate::domain::{Number, Sha};
+use http::Method;
+use serde_json::{Value, json};
+
+const DEQUEUE: &str =
+    "mutation($id: ID!) { dequeuePullRequest(input: {id: $id}) { clientMutationId } }";
+
+impl RepoApi {
+    /// Asks for a place in the merge queue. Success does not mean merged: watch the pull request.
+    pub async fn enqueue(&self, number: Number, head: &Sha) -> Result<()> {
+        let request = json!({"sha": head, "merge_action": "merge_queue", "bypass_rules": false});
+        match self.write(Method::PUT, &format!("/pulls/{number}/merge-async"), Some(request)).await
+        {
+            Ok(reply) if reply.json::<Value>()?["status"] == "failed" => {
+                Err(Error::Rejected { status: 400, message: reply.message() })
+            }
+            // Here 409 says that such a request is pending already.
+            Ok(_) | Err(Error::Rejected { status: 409, .. }) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Rejected if it is not in the queue, among other causes.
+    pub async fn dequeue(&self, number: Number) -> Result<()> {
+        let wire::Pull { node_id, .. } = self.get(&format!("/pulls/{number}")).await?;
+        let body = Some(json!({"query": DEQUEUE, "variables": {"id": node_id}}));
+        let url = self.github.url("/graphql").replace("/api/v3/graphql", "/api/graphql");
+        let call = Call { method: Method::POST, body, ..Call::get() };
+        let reply = self.github.send(&url, &call, &self.git_token().await?).await?;
+        match reply.json::<Value>()?["errors"][0]["message"].as_str() {
+            Some(message) => Err(Error::Rejected { status: 422, message: message.into() }),
+            None => Ok(()),
+        }
+    }
+}
