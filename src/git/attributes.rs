@@ -1,9 +1,10 @@
 //! What `.gitattributes` asks of a file that is about to be committed. No filter program runs.
 
 use super::{Fault, as_path};
+use crate::domain::{FileChange, FileContent};
 use git2::{AttrCheckFlags, AttrValue, Index, IndexEntry, IndexTime, Repository, Tree};
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStrExt;
 
 const LFS_POINTER: &[u8] = b"version https://git-lfs.";
@@ -14,18 +15,25 @@ pub(super) struct Attributes<'r> {
 }
 
 impl<'r> Attributes<'r> {
-    /// Those of `tree`, for these paths. libgit2 reads a bare repository's from its index.
-    pub fn of<'p>(
+    /// Those of `tree` after `changes`. libgit2 reads a bare repository's from its index.
+    pub fn of(
         repo: &'r Repository,
         tree: &'r Tree<'r>,
-        paths: impl Iterator<Item = &'p [u8]>,
+        changes: &[FileChange],
     ) -> Result<Self, Fault> {
+        let changed: BTreeMap<_, _> =
+            changes.iter().map(|it| (as_path(&it.path), &it.content)).collect();
         let folders: BTreeSet<_> =
-            paths.flat_map(|path| as_path(path).ancestors().skip(1)).collect();
+            changed.keys().flat_map(|path| path.ancestors().skip(1)).collect();
         let mut index = Index::new()?;
         for path in folders.into_iter().map(|folder| folder.join(".gitattributes")) {
-            if let Some(entry) = tree.get_path(&path).ok().filter(is_file) {
-                index.add(&index_entry(path.as_os_str().as_bytes(), &entry))?;
+            let blob = match changed.get(&*path) {
+                Some(FileContent::File { bytes, .. }) => Some(repo.blob(bytes)?),
+                Some(_) => None,
+                None => tree.get_path(&path).ok().filter(is_file).map(|entry| entry.id()),
+            };
+            if let Some(blob) = blob {
+                index.add(&index_entry(path.as_os_str().as_bytes(), blob))?;
             }
         }
         repo.set_index(&mut index)?;
@@ -45,7 +53,7 @@ impl<'r> Attributes<'r> {
         let has_crlf = |bytes: &[u8]| bytes.windows(2).any(|pair| pair == b"\r\n");
         let is_text = match self.value(path, "text")? {
             AttrValue::True => true,
-            AttrValue::String("auto") => !bytes.contains(&0),
+            AttrValue::String("auto") => !seems_binary(bytes),
             AttrValue::Unspecified => matches!(self.value(path, "eol")?, AttrValue::String(_)),
             _ => false,
         };
@@ -67,13 +75,22 @@ impl<'r> Attributes<'r> {
     }
 }
 
+/// By git's test for `text=auto`.
+fn seems_binary(bytes: &[u8]) -> bool {
+    let is_control = |byte: &&u8| byte.is_ascii_control() && !b"\x08\t\n\x0c\r\x1b".contains(byte);
+    let controls = bytes.iter().filter(is_control).count();
+    let has_lone_cr =
+        bytes.split(|byte| *byte == b'\r').skip(1).any(|rest| !rest.starts_with(b"\n"));
+    bytes.contains(&0) || has_lone_cr || controls > (bytes.len() - controls) / 128
+}
+
 fn is_file(entry: &git2::TreeEntry) -> bool {
     [git2::FileMode::Blob, git2::FileMode::BlobExecutable]
         .map(i32::from)
         .contains(&entry.filemode())
 }
 
-fn index_entry(path: &[u8], entry: &git2::TreeEntry) -> IndexEntry {
+fn index_entry(path: &[u8], id: git2::Oid) -> IndexEntry {
     IndexEntry {
         ctime: IndexTime::new(0, 0),
         mtime: IndexTime::new(0, 0),
@@ -83,7 +100,7 @@ fn index_entry(path: &[u8], entry: &git2::TreeEntry) -> IndexEntry {
         uid: 0,
         gid: 0,
         file_size: 0,
-        id: entry.id(),
+        id,
         flags: 0,
         flags_extended: 0,
         path: path.into(),

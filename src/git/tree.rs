@@ -32,12 +32,22 @@ impl Mirror {
         let parent = parent.clone();
         self.with(move |repo| {
             let parent = find_commit(repo, &parent)?;
+            let refuse = |change: &FileChange, reason| {
+                Ok(Drafted::Refused(format!("{:?} {reason}", as_path(&change.path))))
+            };
+            for change in &changes {
+                if let Some(reason) = objection(repo, &parent, change)? {
+                    return refuse(change, reason);
+                }
+            }
             let old = parent.tree()?;
-            let attributes = Attributes::of(repo, &old, changes.iter().map(|it| &*it.path))?;
+            let attributes = Attributes::of(repo, &old, &changes)?;
             let mut root = Edit::default();
             for change in &changes {
-                if let Some(reason) = objection(repo, &parent, &attributes, change)? {
-                    return Ok(Drafted::Refused(format!("{:?} {reason}", as_path(&change.path))));
+                if let FileContent::File { bytes, .. } = &change.content
+                    && attributes.wants_pointer(&change.path, bytes)?
+                {
+                    return refuse(change, "belongs in Git LFS, to which fullsend does not upload");
                 }
                 let names = change.path.split(|byte| *byte == b'/');
                 let edit = names.fold(&mut root, |edit, name| edit.below.entry(name).or_default());
@@ -67,7 +77,6 @@ pub(super) fn write_draft(repo: &Repository, tree: Oid, parents: &[&Commit]) -> 
 fn objection(
     repo: &Repository,
     parent: &Commit,
-    attributes: &Attributes,
     change: &FileChange,
 ) -> Result<Option<&'static str>, Fault> {
     let names: Vec<_> = change.path.split(|byte| *byte == b'/').collect();
@@ -81,11 +90,6 @@ fn objection(
         .any(|name| trial.insert(*name, parent.tree_id(), FileMode::Tree.into()).is_err())
     {
         return Ok(Some("is not a path that git allows in a repository"));
-    }
-    if let FileContent::File { bytes, .. } = &change.content
-        && attributes.wants_pointer(&change.path, bytes)?
-    {
-        return Ok(Some("belongs in Git LFS, to which fullsend does not upload"));
     }
     let is_modules = names.last().is_some_and(|name| name.eq_ignore_ascii_case(b".gitmodules"));
     let is_link = matches!(change.content, FileContent::Link(_));

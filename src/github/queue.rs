@@ -24,16 +24,20 @@ impl RepoApi {
         }
     }
 
-    /// Rejected if it is not in the queue, among other causes.
     pub async fn dequeue(&self, number: Number) -> Result<()> {
         let wire::Pull { node_id, .. } = self.get(&format!("/pulls/{number}")).await?;
         let body = Some(json!({"query": DEQUEUE, "variables": {"id": node_id}}));
         let url = self.github.url("/graphql").replace("/api/v3/graphql", "/api/graphql");
         let call = Call { method: Method::POST, body, ..Call::get() };
         let reply = self.github.send(&url, &call, &self.git_token().await?).await?;
-        match reply.json::<Value>()?["errors"][0]["message"].as_str() {
-            Some(message) => Err(Error::Rejected { status: 422, message: message.into() }),
-            None => Ok(()),
+        let error = &reply.json::<Value>()?["errors"][0];
+        match (error["type"].as_str(), error["message"].as_str()) {
+            // The second is the answer for one that is not in the queue.
+            (_, None) | (Some("UNPROCESSABLE"), _) => Ok(()),
+            (Some("RATE_LIMITED" | "SERVICE_UNAVAILABLE"), Some(why)) => {
+                Err(Error::Unavailable(why.into()))
+            }
+            (_, Some(why)) => Err(Error::Rejected { status: 422, message: why.into() }),
         }
     }
 }

@@ -51,7 +51,7 @@ impl Planner<'_> {
         assignment.guidance = said.reduce(|earlier, more| format!("{earlier}\n\n{more}"));
         self.grant(call, Scope::Code, self.record.granted_text.clone().unwrap_or_default());
         self.record.may_code = true;
-        if self.may_have_been_overtaken(call) {
+        if self.was_overtaken(call) {
             self.cancel_work();
             self.record.stage = Stage::ReadyForCoding { assignment, asked: false };
         } else {
@@ -60,12 +60,12 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// It was asked while the daemon was away, and someone else's fix may have come since.
-    fn may_have_been_overtaken(&self, call: &Call) -> bool {
+    /// It was asked while the daemon was away, and someone else's fix has come since.
+    fn was_overtaken(&self, call: &Call) -> bool {
         let observed = self.observed;
         call.request.via != Via::Local
             && call.request.at.as_second() < observed.looking_since.as_second()
-            && observed.rival_pull.is_some()
+            && observed.rival_opened_at >= Some(call.request.at)
             && observed.own_pull().is_none()
     }
 

@@ -5,7 +5,7 @@ use super::wording::some_of;
 use super::{Planner, later};
 use crate::config::MergeMode;
 use crate::domain::{
-    Choice, Grant, MergeMethod, PullReview, PullReviewState, Rights, Round, Tally, Verdict,
+    Choice, Grant, MergeMethod, PullReview, PullReviewState, Rights, Round, Tally, Verdict, Via,
 };
 use std::time::Duration;
 
@@ -124,7 +124,11 @@ impl Planner<'_> {
     fn lacks_a_writer(&self, round: &Round) -> bool {
         let stands = match self.observed.issue.is_pull {
             true => {
-                let by_writer = |grant: &Grant| self.observed.is_writer(grant.by.as_deref());
+                let by_writer = |grant: &Grant| match grant.via {
+                    // An App is no collaborator, and its rights are the repository's.
+                    Some(Via::Local) => self.observed.repo.rights == Rights::Write,
+                    _ => self.observed.is_writer(grant.by.as_deref()),
+                };
                 self.record.halts.is_empty()
                     && (self.policy.review_all_pulls || self.record.grants.iter().any(by_writer))
             }

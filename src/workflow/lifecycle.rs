@@ -5,16 +5,20 @@ use crate::domain::{
     Cause, Halt, Label, Notice, Purpose, Record, Rights, Round, Seen, Stage, Start, Timestamp,
 };
 
-/// The record of a pull request that has lost its issue. What was taken stays taken, and rounds
-/// keep their numbers, since their posts are known by them.
+/// The record of a pull request that has lost its issue. Commands stay taken, rounds keep the
+/// numbers that their posts are known by, and approvals remain to be withdrawn.
 pub fn orphan_record(of_issue: &Record, first: Record, at: Timestamp) -> Record {
     let void = |round: &Round| Round { void: true, ..round.clone() };
+    let is_spoken = |id: &&String| id.starts_with("comment-") || id.starts_with("review-");
+    let spoken = of_issue.seen.taken.iter().filter(is_spoken);
     Record {
         stage: Stage::NeedsHuman,
         halts: vec![Halt { at, cause: Cause::IssueGone }],
         outbox: vec![Notice::Halt { halt: 0 }],
         rounds: of_issue.rounds.iter().map(void).collect(),
-        seen: Seen { taken: of_issue.seen.taken.clone(), ..first.seen },
+        statuses: of_issue.statuses.clone(),
+        merge_orders: of_issue.merge_orders.clone(),
+        seen: Seen { taken: spoken.cloned().collect(), ..first.seen },
         ..first
     }
 }

@@ -12,6 +12,11 @@ use std::time::Duration;
 const ORDER_LIFE: Duration = Duration::from_mins(2);
 const AUTO_PAUSE: Duration = Duration::from_mins(1);
 
+/// Whether this journal key is of a merge, or of taking one back.
+pub fn is_merge_key(key: &str) -> bool {
+    key.starts_with("merge-") || key.starts_with("leave-queue-")
+}
+
 impl Planner<'_> {
     pub(super) fn order_merge(
         &mut self,
@@ -40,9 +45,19 @@ impl Planner<'_> {
         format!("merge-{}", self.record.merge_orders.len())
     }
 
-    /// The last order for the live round.
+    fn leave_queue_key(&self) -> String {
+        format!("leave-queue-{}", self.record.merge_orders.len())
+    }
+
+    pub(super) fn is_stuck_in_queue(&self) -> bool {
+        self.leave_queue_effect().is_some_and(|effect| self.observed.refusal(&effect.key).is_some())
+    }
+
+    /// The last order for the live round, unless it was taken out of the queue.
     pub(super) fn last_order(&self) -> Option<&MergeOrder> {
-        self.record.merge_orders.last().filter(|order| order.round + 1 == self.record.rounds.len())
+        let order = self.record.merge_orders.last()?;
+        let has_left = self.observed.journal.contains_key(&self.leave_queue_key());
+        (order.round + 1 == self.record.rounds.len() && !has_left).then_some(order)
     }
 
     pub(super) fn open_order(&self) -> Option<&MergeOrder> {
@@ -110,7 +125,7 @@ impl Planner<'_> {
             && self.record.rounds.get(order.round)?.head == pull.head;
         let stands = self.record.stage == Stage::Approved && self.last_order().is_some();
         (may_be_queued && !stands).then(|| Effect {
-            key: format!("leave-queue-{}", self.record.merge_orders.len()),
+            key: self.leave_queue_key(),
             write: Write::LeaveQueue { number: pull.number },
         })
     }

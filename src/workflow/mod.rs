@@ -34,6 +34,7 @@ pub use effect::{Applied, Effect, Write};
 pub use go_ahead::opening_ask;
 pub use intake::people_to_look_up;
 pub use lifecycle::orphan_record;
+pub use merge::is_merge_key;
 pub use observed::{Checks, Needs, Observed, Ownership};
 pub use push::{branch_name, issue_of_pull, pull_key};
 pub use status::backlog_status;

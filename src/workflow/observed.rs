@@ -36,6 +36,7 @@ pub struct Observed {
 
     /// Someone else's open pull request that would close the issue.
     pub rival_pull: Option<Number>,
+    pub rival_opened_at: Option<Timestamp>,
     /// fullsend's open pull requests in the repository, and those on their way, but for this item's.
     pub other_open_pulls: usize,
     pub outsider_triages_today: u32,

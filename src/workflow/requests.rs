@@ -3,8 +3,8 @@
 use super::Planner;
 use super::intake::Call;
 use crate::domain::{
-    Action, Answer, Audit, Cause, Choice, Event, EventKind, Label, Loops, Notice, Request, Rights,
-    Stage, Start, Via,
+    Action, Answer, Audit, Cause, Choice, Event, EventKind, Halt, Label, Loops, Notice, Request,
+    Rights, Stage, Start, Via,
 };
 
 /// Why a request cannot apply, as a sentence for the person who made it.
@@ -30,12 +30,15 @@ impl Planner<'_> {
     /// Whoever closed it has dealt with the request, which then needs no reply either.
     fn was_closed_since(&self, request: &Request) -> bool {
         use Label::{Duplicate, NotReady, NotReproducible};
-        let issue = &self.observed.issue;
-        let closes = |event: &Event| {
-            event.on == issue.number && event.kind == EventKind::Closed && event.at > request.at
+        let (issue, pull) = (&self.observed.issue, self.observed.pull.as_ref());
+        let is_closed = |on| {
+            (on == issue.number && !issue.open)
+                || pull.is_some_and(|pull| on == pull.number && !pull.open)
         };
-        !issue.open
-            && request.via != Via::Local
+        let closes = |event: &Event| {
+            is_closed(event.on) && event.kind == EventKind::Closed && event.at > request.at
+        };
+        request.via != Via::Local
             && !matches!(
                 request.action,
                 Action::Trace | Action::Mark(Duplicate | NotReady | NotReproducible)
@@ -153,6 +156,11 @@ impl Planner<'_> {
                     self.cancel_work();
                     self.void_rounds();
                     self.record.may_code = false;
+                    // A triager's review must not undo a writer's hold and end in a merge.
+                    if self.observed.issue.is_pull && open && call.request.rights == Rights::Write {
+                        let cause = Cause::Stopped { by: call.request.by.clone() };
+                        self.record.halts.push(Halt { at: self.now, cause });
+                    }
                     self.record.stage =
                         if open { Stage::Marked(label) } else { Stage::Closed(Some(label)) };
                 }

@@ -30,6 +30,9 @@ impl Planner<'_> {
                 Progress::Failed(_) | Progress::Cancelled => Vote::Failed,
             });
         let aside = match self.question() {
+            _ if self.is_stuck_in_queue() => {
+                " GitHub would not take it out of the merge queue: remove it there."
+            }
             Some(Question::Edit) => {
                 " The issue was edited: a go-ahead accepts that, /triage starts over."
             }

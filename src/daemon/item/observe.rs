@@ -8,6 +8,7 @@ use crate::daemon::{Change, retry_time};
 use crate::domain::{Attempt, Issue, Pull, Rights, Sha, Stage, Timestamp};
 use crate::github::{self, RepoApi};
 use crate::guard::Marker;
+use crate::store::ItemId;
 use crate::workflow::{self, Checks, Needs, Observed};
 use anyhow::Context;
 use futures::future::{OptionFuture, TryFutureExt, try_join_all};
@@ -81,6 +82,11 @@ impl Driver {
         let store = &self.daemon.store;
         let mut orphan = None;
         if let Some(pull) = store.marked_pull(self.id)? {
+            for (key, receipt) in
+                store.journal(self.id)?.iter().filter(|(key, _)| workflow::is_merge_key(key))
+            {
+                store.save_receipt(ItemId { number: pull, ..self.id }, key, Some(receipt))?;
+            }
             let known = self.observed.as_ref().and_then(|observed| observed.open_pull());
             let first = first_record(store.issue(self.id.repo, pull)?.as_ref(), known);
             orphan = Some((pull, workflow::orphan_record(&self.record, first, self.daemon.now())));
@@ -159,6 +165,7 @@ impl Driver {
             rights: BTreeMap::new(),
             paused: false,
             rival_pull: None,
+            rival_opened_at: None,
             other_open_pulls: 0,
             outsider_triages_today: 0,
         };

@@ -48,6 +48,8 @@ impl Driver {
         let counting = lock(&repo.planning);
         observed.paused = daemon.slots.is_paused();
         observed.rival_pull = store.rival_pull(id)?;
+        let rival = observed.rival_pull.map(|number| store.issue(id.repo, number)).transpose()?;
+        observed.rival_opened_at = rival.flatten().map(|pull| pull.created_at);
         observed.other_open_pulls = store.other_open_pulls(id)?;
         observed.outsider_triages_today = store.outsider_triages(id.repo, now)?;
         let plan = workflow::plan(&self.record, observed, &inputs, &repo.policy(), now);

@@ -39,10 +39,18 @@ async fn paths_that_git_must_not_hold_are_refused() {
 #[tokio::test]
 async fn line_ends_are_stored_as_git_would_store_them() {
     let local = Local::new();
-    let paths = ["a.rs", "a.bat", "a.png", "plain", "sub/auto", "sub/nul", "sub/raw.rs", "old.rs"];
-    let bytes = |path: &str| if path == "sub/nul" { "\0\r\n" } else { "one\r\ntwo\r\n" };
+    let paths = "a.rs a.bat a.png plain sub/auto sub/nul sub/cr sub/odd sub/raw.rs old.rs \
+        sub/new/.gitattributes sub/new/a.csv";
+    let paths: Vec<_> = paths.split(' ').collect();
+    let bytes = |path: &str| match path {
+        "sub/nul" => "\0\r\n",
+        "sub/cr" => "%PDF\rx\r\n",
+        "sub/odd" => "\x01\r\n",
+        "sub/new/.gitattributes" => "*.csv -text\n",
+        _ => "one\r\ntwo\r\n",
+    };
     let write = |path: &str, text: &str| std::fs::write(local.clone.join(path), text).unwrap();
-    std::fs::create_dir(local.clone.join("sub")).unwrap();
+    std::fs::create_dir_all(local.clone.join("sub/new")).unwrap();
     write("old.rs", "before\r\n");
     git(&local.clone, &["add", "."]);
     write(".gitattributes", "*.rs text\n*.bat eol=crlf\n*.png binary\nold.rs text=auto\n");
@@ -52,7 +60,8 @@ async fn line_ends_are_stored_as_git_would_store_them() {
     paths.iter().for_each(|path| write(path, bytes(path)));
     git(&local.clone, &["add", "."]);
     let by_git = local.commit_staged();
-    let draft = local.draft(&base, paths.map(|path| file(path, bytes(path)))).await;
+    let draft =
+        local.draft(&base, Vec::from_iter(paths.iter().map(|path| file(path, bytes(path))))).await;
     assert_eq!(local.mirror.changed_paths(&by_git, &draft).await.unwrap(), [""; 0]);
     assert_eq!(local.mirror.read_file(&draft, "a.rs").await.unwrap().unwrap(), b"one\ntwo\n");
 }

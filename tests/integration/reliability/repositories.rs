@@ -80,7 +80,24 @@ fn the_pull_request_of_a_deleted_issue_loses_its_approval_and_goes_on_alone() {
     assert_eq!(world.posts(pull).len(), 3);
     world.repo.comment(MAINTAINER, pull, "/review");
     world.reach(pull, "ready-for-merge");
+    world.quiet();
     assert_eq!(world.posts(pull).len(), 4);
+    assert!(world.detail(pull).rounds.iter().all(|round| round.decisions.is_empty()));
+}
+
+#[test]
+fn the_pull_request_of_a_deleted_issue_leaves_the_merge_queue() {
+    use fullsend::domain::{BranchRules, StatusState};
+    let world = World::watching("");
+    world.repo.add_ruleset(BranchRules { merge_queue: true, ..BranchRules::default() });
+    let (issue, pull) = world.approved();
+    world.ok("merge 1");
+    world.repo.delete_issue(issue);
+    world.repo.comment(OUTSIDER, pull, "Any news?");
+    world.until("the label", || world.repo.labels(pull) == ["needs-human"]);
+    assert!(world.repo.merge_queue().is_empty());
+    let status = world.repo.statuses(&world.repo.pulls()[0].head).pop().unwrap();
+    assert_eq!(status.state, StatusState::Pending);
 }
 
 #[test]

@@ -92,6 +92,27 @@ fn a_stop_or_a_rework_takes_it_out_of_the_merge_queue() {
 }
 
 #[test]
+fn leaving_the_queue_is_tried_again_or_shown_and_a_new_approval_joins_it_again() {
+    let world = World::watching("merge = \"auto\"");
+    world.repo.add_ruleset(BranchRules { merge_queue: true, ..BranchRules::default() });
+    let mut errors = [Some("RATE_LIMITED"), None, Some("FORBIDDEN")].into_iter();
+    world.github.intercept(move |request| {
+        let kind = request.path.ends_with("/graphql").then(|| errors.next())???;
+        let body = serde_json::json!({"errors": [{"type": kind, "message": "No"}]});
+        Some(fullsend::demo::github::Fault::json(&body))
+    });
+    let issue = world.open_bug(MAINTAINER);
+    let until_queued = |count| world.until("the queue", || world.repo.merge_queue().len() == count);
+    until_queued(1);
+    world.ok("stop 1");
+    until_queued(0);
+    world.reach(issue, "needs-human");
+    world.ok("approve 1");
+    until_queued(1);
+    assert!(world.ok("stop 1").contains("remove it there"));
+}
+
+#[test]
 fn a_head_approved_only_on_a_second_try_is_not_merged_automatically() {
     let world = World::watching("merge = \"auto\"");
     let (issue, pull) = world.split();

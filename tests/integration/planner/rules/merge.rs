@@ -110,3 +110,12 @@ fn a_pull_request_merges_by_itself_only_if_a_writer_asked_for_its_review() {
         assert_eq!(world.after(asker, Act::Command("review")).state(), state);
     }
 }
+
+#[test]
+fn a_triagers_review_does_not_merge_what_a_writer_has_labelled_not_ready() {
+    let mut world = opened(WRITER, true, Policy { review_all_pulls: true, ..Policy::default() });
+    world.settle();
+    world.after(WRITER, Act::Label("not-ready")).after(TRIAGER, Act::Command("review"));
+    assert_eq!(world.state(), State::ReadyForMerge);
+    assert!(!merges(&automatically(world.scene(IT))));
+}

@@ -145,8 +145,20 @@ fn a_request_is_dropped_in_silence_if_the_issue_was_closed_since() {
 }
 
 #[test]
+fn a_request_is_dropped_if_the_pull_request_was_closed_since() {
+    let mut world = approved_issue();
+    world.sleep();
+    world.act(IT, WRITER, true, Act::Command("code"));
+    world.act(IT, WRITER, true, Act::ToggleOpen);
+    world.settle();
+    assert_eq!((world.state(), world.record().attempts.len()), (State::NeedsHuman, 1));
+}
+
+#[test]
 fn an_old_request_for_code_gives_way_to_someone_elses_pull_request() {
-    for (was_away, state) in [(true, State::ReadyForCoding), (false, State::Coding)] {
+    let cases =
+        [(true, 1, State::ReadyForCoding), (true, 60, State::Coding), (false, 1, State::Coding)];
+    for (was_away, age, state) in cases {
         let mut world = opened(WRITER, false, Policy { auto_triage: false, ..Policy::default() });
         world.settle();
         if was_away {
@@ -157,6 +169,7 @@ fn an_old_request_for_code_gives_way_to_someone_elses_pull_request() {
         world.wake();
         let mut scene = world.scene(IT);
         scene.observed.rival_pull = Some(9);
+        scene.observed.rival_opened_at = Some(scene.now - std::time::Duration::from_secs(age));
         assert_eq!(scene.plan(&[]).status.state, state);
     }
 }

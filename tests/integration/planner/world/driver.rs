@@ -127,6 +127,7 @@ impl World {
             ownership: None,
             rights: BTreeMap::new(),
             rival_pull: None,
+            rival_opened_at: None,
             other_open_pulls: 0,
             outsider_triages_today: 0,
             journal: driver.journal.clone(),
