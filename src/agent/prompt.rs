@@ -5,7 +5,7 @@ use crate::domain::{
     Attachment, Candidate, CheckLog, CodeTask, CommandRun, CoordinateTask, ReviewTask, Role, Sha,
     TriageTask,
 };
-use crate::guard::visible_text;
+use crate::guard::{terminal_line, visible_text};
 use crate::sandbox::SCRATCH;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -60,7 +60,7 @@ impl Prompt {
         let mut prompt = Self::new(Role::Triage, "duplicates.md", task, &Context::default());
         let shown = |it: &Candidate| {
             let body = visible_text(&it.body);
-            let (title, body) = (visible_text(&it.title), head_and_tail(&body, CANDIDATE_BYTES));
+            let (title, body) = (terminal_line(&it.title), head_and_tail(&body, CANDIDATE_BYTES));
             json!({"number": it.number, "open": it.open, "title": title, "body": body})
         };
         prompt.facts["candidates"] = candidates.iter().map(shown).collect();
@@ -86,7 +86,7 @@ impl Prompt {
         let attachments: Vec<_> = context.attachments.iter().enumerate().map(place).collect();
         let titled = |it: &Candidate| {
             let score = (it.score * 100.0).round() / 100.0;
-            json!({"number": it.number, "score": score, "title": visible_text(&it.title)})
+            json!({"number": it.number, "score": score, "title": terminal_line(&it.title)})
         };
         let mut facts = json!({
             "repo": context.repo,

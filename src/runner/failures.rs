@@ -27,14 +27,17 @@ impl Failures {
         });
         // Times, counts and line numbers differ from run to run.
         static VARIES: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?-u:\b)[0-9][0-9.]*(?: ?m?s)?(?-u:\b)").expect("a fixed pattern")
+            Regex::new(r" *\([0-9.]+ ?m?s\)$|(?-u:\b)[0-9][0-9.]*(?: ?m?s)?(?-u:\b)")
+                .expect("a fixed pattern")
         });
         // A project's own settings can override NO_COLOR.
         static COLOUR: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*m").expect("a fixed pattern"));
         let line = COLOUR.replace_all(line, "");
         let line = line.trim();
-        if self.0.len() < MAX_FAILURES && NAMES_A_FAILURE.is_match(line) {
+        // Jest heads a passing test's own output so.
+        let is_chatter = line == "● Console";
+        if self.0.len() < MAX_FAILURES && NAMES_A_FAILURE.is_match(line) && !is_chatter {
             // pytest adds the assertion's message, which may differ too.
             let has_message = line.starts_with("FAILED ") || line.starts_with("ERROR ");
             let name = line.split_once(" - ").filter(|_| has_message).map_or(line, |it| it.0);
@@ -48,7 +51,11 @@ impl Failures {
 impl TestRun {
     pub fn is_worse_than(&self, base: &Self) -> bool {
         let is_new = |(line, count)| base.failures.0.get(line) < Some(count);
-        let differs = self.run.exit != base.run.exit || self.failures.0.iter().any(is_new);
+        // Mocha's status is the number of failures.
+        let has_fewer =
+            !self.failures.0.is_empty() && self.run.exit.is_some() && self.run.exit < base.run.exit;
+        let differs =
+            (self.run.exit != base.run.exit && !has_fewer) || self.failures.0.iter().any(is_new);
         !self.run.passed() && differs
     }
 

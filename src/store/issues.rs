@@ -120,7 +120,7 @@ impl Store {
     ) -> Result<()> {
         self.transact(|db| {
             if let Some((pull, record)) = orphan {
-                db.run("UPDATE items SET pull = NULL WHERE repo = ? AND number = ?", params![repo, number])?;
+                db.run("UPDATE items SET pull = NULL, handled = 0 WHERE repo = ? AND number = ?", params![repo, number])?;
                 db.run("UPDATE issues SET parent = NULL WHERE repo = ? AND number = ?", params![repo, pull])?;
                 let sql = "REPLACE INTO items (repo, number, dirty, record) VALUES (?, ?, 1, ?)";
                 db.run(sql, params![repo, pull, Json(record)])?;

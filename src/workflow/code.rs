@@ -47,7 +47,7 @@ impl Planner<'_> {
         }
         let mut assignment = self.open_assignment();
         let said =
-            assignment.guidance.into_iter().chain(guidance.as_deref().map(guard::visible_text));
+            assignment.guidance.into_iter().chain(guidance.as_deref().map(guard::terminal_text));
         assignment.guidance = said.reduce(|earlier, more| format!("{earlier}\n\n{more}"));
         self.grant(call, Scope::Code, self.record.granted_text.clone().unwrap_or_default());
         self.record.may_code = true;

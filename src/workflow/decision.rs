@@ -42,7 +42,7 @@ impl Planner<'_> {
     ) -> Result<(), Refusal> {
         let round = self.round_for(head)?;
         let by = call.request.by.clone();
-        let note = note.as_deref().map(guard::visible_text).filter(|note| !note.trim().is_empty());
+        let note = note.as_deref().map(guard::terminal_text).filter(|note| !note.trim().is_empty());
         let repeats = round.decisions.last().is_some_and(|last| {
             last.by == by && last.choice == choice && (note.is_none() || note == last.note)
         });

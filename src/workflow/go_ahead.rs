@@ -41,7 +41,8 @@ fn shown_text(issue: &Issue) -> String {
 }
 
 pub fn brief_of(number: u64, title: &str, body: &str) -> Brief {
-    let (title, body) = (guard::visible_text(title), guard::visible_text(body));
+    // A title is not Markdown: GitHub shows all of it.
+    let (title, body) = (guard::terminal_line(title), guard::visible_text(body));
     Brief { number, title, body, replies: Vec::new() }
 }
 

@@ -99,7 +99,8 @@ fn offers<'a>(record: &Record, observed: &'a Observed, policy: &Policy) -> Vec<O
             review.at < observed.looking_since && review.commit.as_ref() != Some(&pull.head);
         let asks =
             review.state == PullReviewState::ChangesRequested && review.at > observed.watch.after;
-        let guidance = Some(review.body.clone()).filter(|body| !body.trim().is_empty());
+        let guidance =
+            Some(guard::visible_text(&review.body)).filter(|body| !body.trim().is_empty());
         (asks && !answered).then_some(Offer {
             id: format!("review-{}", review.id),
             action: Action::Code { guidance },

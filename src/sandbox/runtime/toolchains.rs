@@ -63,16 +63,33 @@ impl Toolchains {
     /// Changes when a tool is installed, moved or upgraded.
     pub fn fingerprint(&self) -> String {
         let changed = |path: &Path| path.metadata().and_then(|data| data.modified()).ok();
-        let compilers = self.visible.iter().filter(|path| path.ends_with("toolchains"));
-        let compilers = compilers.flat_map(|folder| folder.read_dir().into_iter().flatten());
-        let compilers = compilers.flatten().map(|entry| entry.path().join("bin/rustc"));
-        let tools: BTreeSet<_> = self.tools.iter().cloned().chain(compilers).collect();
-        tools.iter().map(|tool| format!("{tool:?} {:?}\n", changed(tool))).collect()
+        let named =
+            |name: &'static str| self.visible.iter().filter(move |path| path.ends_with(name));
+        let within = |name| named(name).flat_map(|folder| entries(folder));
+        let compilers = within("toolchains").map(|folder| folder.join("bin/rustc"));
+        // A version manager's shims stay as they are while what they lead to changes.
+        let managed = within("versions").chain(within("installs")).chain(named("version").cloned());
+        let tools: BTreeSet<_> =
+            self.tools.iter().cloned().chain(compilers).chain(managed).collect();
+        let defaults = named("settings.toml").filter_map(|file| std::fs::read_to_string(file).ok());
+        tools.iter().map(|tool| format!("{tool:?} {:?}\n", changed(tool))).chain(defaults).collect()
     }
 
     fn show_parts(&mut self, root: &Path, parts: &str) {
         let paths = parts.split(' ').map(|part| root.join(part));
         self.visible.extend(paths.filter(|path| path.is_absolute() && path.exists()));
+    }
+
+    fn show_prefix(&mut self, prefix: &Path) {
+        self.show_parts(prefix, PREFIX_PARTS);
+        // A JDK cannot start without its `conf`, where other tools keep credentials.
+        if prefix.join("release").is_file() && prefix.join("bin/java").is_file() {
+            self.show_parts(prefix, "conf");
+        }
+        let is_cmakes = |path: &PathBuf| {
+            path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"cmake"))
+        };
+        self.visible.extend(entries(&prefix.join("share")).filter(is_cmakes));
     }
 
     fn show_tool(&mut self, tool: PathBuf, home: &Path) {
@@ -81,7 +98,7 @@ impl Toolchains {
         let is_personal = |prefix: &Path| home.starts_with(prefix) || prefix.ends_with(".local");
         let prefix = real.parent().filter(|folder| folder.ends_with("bin")).and_then(Path::parent);
         match (package_root(&real), prefix) {
-            (None, Some(prefix)) if !is_personal(prefix) => self.show_parts(prefix, PREFIX_PARTS),
+            (None, Some(prefix)) if !is_personal(prefix) => self.show_prefix(prefix),
             (package, _) => drop(self.visible.insert(package.unwrap_or(&real).into())),
         }
         self.tools.push(real.clone());
@@ -104,6 +121,10 @@ impl Toolchains {
         path.retain(|folder| seen.insert(folder.clone()));
         self.variables.push(("PATH", env::join_paths(path).unwrap_or_default()));
     }
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 fn search_path() -> Vec<PathBuf> {

@@ -66,6 +66,21 @@ async fn only_failures_that_the_base_lacks_are_handed_back() {
 }
 
 #[tokio::test]
+async fn fewer_failures_and_a_runners_chatter_are_no_new_failure() {
+    let Some(_) = own_home() else { return };
+    let mocha = "echo '  1) old'; [ -f mended ] && exit 1; echo '  2) ours'; exit 2";
+    let jest = "[ -f mended ] && echo '  ● Console' && echo 'FAIL old.js (5.1 s)' || echo 'FAIL old.js'; exit 1";
+    for suite in [mocha, jest] {
+        let world = World::new().await;
+        world.push("main", &[("suite", suite)]);
+        let mut job = world.code_job("touch mended", code_task());
+        std::sync::Arc::make_mut(&mut job.policy).test = Some("sh suite".into());
+        assert!(world.change(&job).await.suite_fails_on_base, "{suite}");
+        assert_eq!(prompts(&job).len(), 1);
+    }
+}
+
+#[tokio::test]
 async fn what_passes_only_in_the_agents_sandbox_fails() {
     let Some(_) = own_home() else { return };
     let world = World::new().await;

@@ -128,6 +128,27 @@ fn toolchains_are_visible_and_their_credentials_are_not() {
 }
 
 #[test]
+fn a_jdk_and_cmake_get_their_own_files_and_maven_not_its_settings() {
+    const NEEDED: [&str; 2] = ["jdk/conf/security/java.security", "conda/share/cmake-4.1/Modules"];
+    const HIDDEN: [&str; 2] = ["maven/conf/settings.xml", "conda/share/other"];
+    let arrange = |command: &mut Command, home: &Path| {
+        let tools = ["jdk/bin/java", "maven/bin/mvn", "conda/bin/cmake"];
+        let files = NEEDED.into_iter().chain(HIDDEN).chain(tools).chain(["jdk/release"]);
+        files.for_each(|path| script(&home.join(path), ""));
+        let folders = tools.map(|tool| home.join(tool).with_file_name(""));
+        let folders = folders.into_iter().chain(["/usr/bin".into(), "/bin".into()]);
+        command.env("PATH", std::env::join_paths(folders).unwrap());
+    };
+    Flavour::Overlay.run_with(arrange, async |lab| {
+        let (mut sandbox, home) = (lab.plain().await, std::env::home_dir().unwrap());
+        for (needed, hidden) in NEEDED.into_iter().zip(HIDDEN) {
+            sh(&mut sandbox, &format!("test -e {}", home.join(needed).display())).await;
+            fails(&mut sandbox, &format!("test -e {}", home.join(hidden).display())).await;
+        }
+    });
+}
+
+#[test]
 fn the_hosts_certificates_are_handed_in_without_its_keys() {
     const CERTIFICATE: &str = "-----BEGIN CERTIFICATE-----\nmine\n-----END CERTIFICATE-----\n";
     let arrange = |command: &mut Command, home: &Path| {

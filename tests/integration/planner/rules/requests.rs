@@ -194,3 +194,17 @@ fn a_stop_by_label_wins_over_a_command_of_the_same_second() {
     scene.observed.comments.iter_mut().max_by_key(|comment| comment.id).unwrap().created_at = at;
     assert_eq!(scene.plan(&[]).status.state, State::NeedsHuman);
 }
+
+#[test]
+fn titles_and_typed_guidance_reach_an_agent_as_they_are() {
+    for words in
+        ["[Bug]: 启动时崩溃", "[Bug]: Segfault (arm64)", "<!-- breaks it", "Box<dyn Error>"]
+    {
+        let mut world = opened(WRITER, false, Policy::default());
+        world.items[IT].site.issue.title = words.into();
+        let mut scene = world.scene(IT);
+        assert_eq!(scene.plan(&[]).record.brief.title, words);
+        let record = scene.ask(Action::Code { guidance: Some(words.into()) }).record;
+        assert_eq!(record.attempts[0].assignment.guidance.as_deref(), Some(words));
+    }
+}
