@@ -68,6 +68,11 @@ impl Remote {
             (ErrorCode::Certificate, ..) => {
                 trouble(problem, "If you use your own certificate authority, set SSL_CERT_FILE.")
             }
+            // A rate limit looks the same, since libgit2 keeps the answer's words to itself.
+            (.., Some(403)) => {
+                let remedy = "It is tried again. If it lasts, check that the token may read it.";
+                Trouble::new(TroubleKind::Outage, problem, remedy)
+            }
             (.., Some(400..=407 | 409..=428)) => {
                 trouble(problem, "Check that the repository exists and that the token may read it.")
             }

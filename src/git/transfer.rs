@@ -3,7 +3,7 @@
 use super::mirror::{lock, remove_stale, set_ref};
 use super::remote::http_status;
 use super::{Fault, Mirror, Remote, Result, find_commit, sha_of, trouble};
-use crate::domain::{Number, Sha};
+use crate::domain::{Number, Sha, Timestamp, Trouble};
 use git2::{
     AutotagOption, ErrorCode, FetchOptions, Oid, PushOptions, Reference, RemoteCallbacks,
     RemoteRedirect, Repository,
@@ -163,7 +163,9 @@ fn push(
         })),
         Err(error) if error.code() == ErrorCode::NotFastForward => Ok(Some(error.message().into())),
         Err(error) if http_status(&error) == Some(403) => {
-            Ok(Some("the token may not write to this repository".into()))
+            let problem = "The token may not write to this repository, or a rate limit is reached.";
+            let trouble = trouble(problem, "If it lasts, give the token write access to contents");
+            Err(Trouble { retry_at: Some(Timestamp::now()), ..trouble }.into())
         }
         Err(error) => Err(remote.explain(&error).into()),
     }

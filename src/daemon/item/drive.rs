@@ -3,7 +3,7 @@
 use super::{Driver, Poke, Refresh};
 use crate::daemon::repo::Repo;
 use crate::daemon::{Change, Daemon, retry_time};
-use crate::domain::{Action, Record, State, Status, Timestamp};
+use crate::domain::{Action, Record, State, Status, Timestamp, Trouble, TroubleKind};
 use crate::store::{ItemId, Standby};
 use crate::workflow::{Effect, Glance};
 use futures::FutureExt;
@@ -253,13 +253,14 @@ impl Driver {
         if known.needs_person && self.repo.status().problem.is_some() {
             return;
         }
-        let status = Status {
-            state: State::Blocked,
-            reason: format!("Waiting to try again: {error:#}."),
-            needs_person: false,
-            can_allow: false,
-            ..known
-        };
+        let needs_person =
+            error.downcast_ref().is_some_and(|it: &Trouble| it.kind != TroubleKind::Outage);
+        let reason = format!("Waiting to try again: {error:#}.");
+        if needs_person && self.failures == FAILURES_TO_SHOW {
+            self.daemon.notify(&format!("{}: {}", self.name(), State::Blocked), &reason);
+        }
+        let status =
+            Status { state: State::Blocked, reason, needs_person, can_allow: false, ..known };
         if self.daemon.store.set_status(self.id, &status, self.daemon.now()).is_ok() {
             self.stored = Some((status, view, true));
             self.daemon.announce(Change::Item(self.id));

@@ -34,7 +34,13 @@ impl Driver {
                     return Err(error);
                 }
                 (Some(Error::Unavailable(_)), _)
-                | (_, Some(Trouble { kind: TroubleKind::Outage, .. })) => {
+                | (
+                    _,
+                    Some(
+                        Trouble { kind: TroubleKind::Outage, .. }
+                        | Trouble { retry_at: Some(_), .. },
+                    ),
+                ) => {
                     // The clock for "may still land" runs from here: the write may have waited in line.
                     self.note_receipt(key, Landing::Unknown, Duration::ZERO)?;
                     return Err(error.context(format!("cannot {write}")));

@@ -109,9 +109,8 @@ async fn a_refusal_has_its_reason() {
     assert!(matches!(it.push(&workflow).await, Pushed::Refused(why) if why.contains("workflow")));
     it.repo.set_private(false);
     it.remote.token = it.github.token_for("reporter").into();
-    assert!(
-        matches!(it.push(&workflow).await, Pushed::Refused(why) if why.contains("may not write"))
-    );
+    let forbidden = it.mirror.push(&it.remote, &workflow, BRANCH).await.unwrap_err();
+    assert!(forbidden.problem.contains("may not write") && forbidden.retry_at.is_some());
 }
 
 #[tokio::test]

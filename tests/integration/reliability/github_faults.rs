@@ -195,3 +195,21 @@ fn checks_that_the_token_may_not_read_block_the_item_until_it_may() {
     world.github.intercept(|_| None);
     world.reach(issue, "ready-for-merge");
 }
+
+#[test]
+fn git_that_meets_a_rate_limit_tries_again_and_a_push_that_stays_forbidden_needs_a_person() {
+    let world = World::watching("");
+    let mut limit = Some(Fault::SecondaryLimit { retry_after: Some(1) });
+    world.github.intercept(move |request| match &request.path {
+        path if path.ends_with("/git-receive-pack") => Some(Fault::Status(403)),
+        path => limit.take_if(|_| path.ends_with("/git-upload-pack")),
+    });
+    let issue = world.open_bug(MAINTAINER);
+    world.until("the complaint", || {
+        world
+            .row(issue)
+            .is_some_and(|it| it.status.needs_person && it.status.reason.contains("may not write"))
+    });
+    world.github.intercept(|_| None);
+    world.reach(issue, "ready-for-merge");
+}
