@@ -38,6 +38,9 @@ struct Run {
     html_url: Option<String>,
     details_url: Option<String>,
     check_suite: Option<Suite>,
+    check_suite_id: Option<u64>,
+    workflow_id: Option<u64>,
+    event: Option<String>,
     app: Option<App>,
     output: Option<Output>,
 }
@@ -73,12 +76,22 @@ struct Attempt {
     /// Whether it replaces an earlier namesake in its group. Actions lists only the last try of a
     /// job, so its namesakes are other jobs, such as those of a matrix.
     is_retry: bool,
+    /// The workflow and event behind its group. A later run of these supersedes it.
+    origin: Option<Origin>,
     id: u64,
     check: Check,
 }
 
+type Origin = (u64, String);
+
 impl Run {
-    fn into_attempt(self, group: u64, source: CheckSource) -> Attempt {
+    fn origin(&self) -> Option<Origin> {
+        self.workflow_id.zip(self.event.clone())
+    }
+
+    fn into_attempt(self, group: u64, source: CheckSource, origin: Option<Origin>) -> Attempt {
+        // A job that did not run says nothing of its earlier failure.
+        let origin = origin.filter(|_| self.conclusion.as_deref() != Some("skipped"));
         let state = match (self.status.as_deref(), self.conclusion.as_deref()) {
             (Some("waiting" | "action_required"), _) => CheckState::AwaitingApproval,
             (Some("completed") | None, Some(conclusion)) => match conclusion {
@@ -98,7 +111,7 @@ impl Run {
             source,
             description: self.output.and_then(|output| output.title).unwrap_or_default(),
         };
-        Attempt { group: Some(group), is_retry: !by_actions, id: self.id, check }
+        Attempt { group: Some(group), is_retry: !by_actions, origin, id: self.id, check }
     }
 }
 
@@ -116,7 +129,7 @@ impl From<Status> for Attempt {
             source: CheckSource::Status,
             description: status.description.unwrap_or_default(),
         };
-        Self { group: None, is_retry: true, id: status.id, check }
+        Self { group: None, is_retry: true, origin: None, id: status.id, check }
     }
 }
 
@@ -137,28 +150,45 @@ impl RepoApi {
             Err(Error::Forbidden(_)) => return self.jobs(commit).await,
             other => if_found(other)?.unwrap_or_default(),
         };
+        let suite = |run: &Run| run.check_suite.as_ref().and_then(|suite| suite.id);
+        let may_be_superseded = |run: &Run| {
+            !matches!(run.conclusion.as_deref(), None | Some("success" | "neutral" | "skipped"))
+                && runs.iter().any(|later| later.name == run.name && suite(later) > suite(run))
+        };
+        let workflows = match runs.iter().any(may_be_superseded) {
+            true => match self.workflow_runs(commit).await {
+                Err(Error::Forbidden(_)) => Vec::new(),
+                other => other?,
+            },
+            false => Vec::new(),
+        };
         let attempt = |run: Run| {
-            let suite = run.check_suite.as_ref().and_then(|suite| suite.id).unwrap_or_default();
-            let source = CheckSource::CheckRun(run.id);
-            run.into_attempt(suite, source)
+            let (suite, source) = (suite(&run), CheckSource::CheckRun(run.id));
+            let workflow =
+                workflows.iter().find(|it| suite.is_some() && it.check_suite_id == suite);
+            run.into_attempt(suite.unwrap_or_default(), source, workflow.and_then(Run::origin))
         };
         Ok(runs.into_iter().map(attempt).collect())
     }
 
-    async fn jobs(&self, commit: &Sha) -> Result<Vec<Attempt>> {
+    async fn workflow_runs(&self, commit: &Sha) -> Result<Vec<Run>> {
         let path = format!("/actions/runs?head_sha={}", escape(commit.as_str()));
+        Ok(if_found(self.list::<Wrapped<Run>>(&path).await)?.unwrap_or_default())
+    }
+
+    async fn jobs(&self, commit: &Sha) -> Result<Vec<Attempt>> {
         let mut attempts = Vec::new();
-        for run in if_found(self.list::<Wrapped<Run>>(&path).await)?.unwrap_or_default() {
-            let group = run.id;
+        for run in self.workflow_runs(commit).await? {
+            let (group, origin) = (run.id, run.origin());
             let jobs = self.list::<Wrapped<Run>>(&format!("/actions/runs/{group}/jobs")).await;
             let jobs = if_found(jobs)?.unwrap_or_default();
             if jobs.is_empty() {
                 // It has not started, or could not: the run speaks for its jobs, and has no log.
-                attempts.push(run.into_attempt(group, CheckSource::Status));
+                attempts.push(run.into_attempt(group, CheckSource::Status, origin.clone()));
             }
             attempts.extend(jobs.into_iter().map(|job| {
                 let source = CheckSource::Job(job.id);
-                job.into_attempt(group, source)
+                job.into_attempt(group, source, origin.clone())
             }));
         }
         Ok(attempts)
@@ -186,7 +216,7 @@ impl RepoApi {
 }
 
 /// A failing or unfinished check outweighs a namesake that passed. So does a cancelled one, unless
-/// a later group superseded it.
+/// a later group has its name.
 fn one_per_name(mut attempts: Vec<Attempt>) -> Vec<Check> {
     attempts.sort_by_key(|attempt| (attempt.group.is_some(), attempt.id));
     let mut names: BTreeMap<String, Vec<Attempt>> = BTreeMap::new();
@@ -194,6 +224,9 @@ fn one_per_name(mut attempts: Vec<Attempt>) -> Vec<Check> {
         let rivals = names.entry(attempt.check.name.clone()).or_default();
         rivals.retain(|earlier| match earlier.group == attempt.group {
             true => !attempt.is_retry,
+            false if attempt.origin.is_some() && attempt.origin == earlier.origin => {
+                earlier.group > attempt.group
+            }
             false => earlier.check.state != CheckState::Cancelled,
         });
         rivals.push(attempt);

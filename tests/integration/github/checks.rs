@@ -93,6 +93,28 @@ async fn jobs_of_a_matrix_that_share_a_name_all_count() {
 }
 
 #[tokio::test]
+async fn a_new_run_of_the_same_workflow_and_event_supersedes_a_failure() {
+    for row @ (workflow, event, conclusion, shown) in [
+        (1, "pull_request", "success", Passed),
+        (1, "pull_request", "skipped", Failed),
+        (1, "push", "success", Failed),
+        (2, "pull_request", "success", Failed),
+    ] {
+        let site = Site::start().await;
+        let run = |id, conclusion| json!({"id": id, "name": "title", "conclusion": conclusion, "check_suite": {"id": id}});
+        let origin = |id, workflow, event| json!({"id": id, "check_suite_id": id, "workflow_id": workflow, "event": event});
+        let runs = json!({"check_runs": [run(2, conclusion), run(1, "failure")]});
+        let origins =
+            json!({"workflow_runs": [origin(2, workflow, event), origin(1, 1, "pull_request")]});
+        site.github.intercept(move |request| match &request.path {
+            path if path.contains("/check-runs") => Some(Fault::json(&runs)),
+            path => path.contains("/actions/runs").then(|| Fault::json(&origins)),
+        });
+        assert_eq!(states(&site, &site.api).await, [("title".into(), shown)], "{row:?}");
+    }
+}
+
+#[tokio::test]
 async fn a_failure_on_the_second_page_is_seen() {
     let site = Site::start().await;
     let head = site.main();
