@@ -12,11 +12,10 @@ mod rig;
 mod sandbox;
 mod soak;
 mod table;
-#[allow(dead_code)]
+#[expect(dead_code, reason = "shared with the tests, which use the rest")]
 #[path = "../../tests/integration/terminal.rs"]
 mod terminal;
 mod tokens;
-#[allow(dead_code)]
 #[path = "../../tests/integration/sandbox/user.rs"]
 mod user;
 mod wide;

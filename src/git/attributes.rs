@@ -1,6 +1,6 @@
 //! What `.gitattributes` asks of a file that is about to be committed. No filter program runs.
 
-use super::{Fault, as_path};
+use super::{Fault, as_path, is_file};
 use crate::domain::{FileChange, FileContent};
 use git2::{AttrCheckFlags, AttrValue, Index, IndexEntry, IndexTime, Repository, Tree};
 use std::borrow::Cow;
@@ -30,7 +30,11 @@ impl<'r> Attributes<'r> {
             let blob = match changed.get(&*path) {
                 Some(FileContent::File { bytes, .. }) => Some(repo.blob(bytes)?),
                 Some(_) => None,
-                None => tree.get_path(&path).ok().filter(is_file).map(|entry| entry.id()),
+                None => tree
+                    .get_path(&path)
+                    .ok()
+                    .filter(|entry| is_file(entry.filemode().cast_unsigned()))
+                    .map(|entry| entry.id()),
             };
             if let Some(blob) = blob {
                 index.add(&index_entry(path.as_os_str().as_bytes(), blob))?;
@@ -82,12 +86,6 @@ fn seems_binary(bytes: &[u8]) -> bool {
     let has_lone_cr =
         bytes.split(|byte| *byte == b'\r').skip(1).any(|rest| !rest.starts_with(b"\n"));
     bytes.contains(&0) || has_lone_cr || controls > (bytes.len() - controls) / 128
-}
-
-fn is_file(entry: &git2::TreeEntry) -> bool {
-    [git2::FileMode::Blob, git2::FileMode::BlobExecutable]
-        .map(i32::from)
-        .contains(&entry.filemode())
 }
 
 fn index_entry(path: &[u8], id: git2::Oid) -> IndexEntry {

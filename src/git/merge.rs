@@ -1,9 +1,9 @@
 //! Merges without a working tree.
 
 use super::tree::write_draft;
-use super::{Fault, Mirror, Result, as_path, find_commit};
+use super::{Fault, Mirror, Result, as_path, find_commit, is_file};
 use crate::domain::{Patch, Sha};
-use git2::{Commit, FileMode, Index, IndexConflict, IndexEntry, MergeFileInput, Repository};
+use git2::{Commit, Index, IndexConflict, IndexEntry, MergeFileInput, Repository};
 
 /// A draft of a merge, with whatever clashes left in it for someone to resolve.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -116,9 +116,7 @@ fn with_markers(
     theirs: &IndexEntry,
 ) -> Result<Option<git2::Oid>, Fault> {
     let text = |entry: &IndexEntry| {
-        let is_file =
-            [FileMode::Blob, FileMode::BlobExecutable].map(u32::from).contains(&entry.mode);
-        repo.find_blob(entry.id).ok().filter(|blob| is_file && !blob.is_binary())
+        repo.find_blob(entry.id).ok().filter(|blob| is_file(entry.mode) && !blob.is_binary())
     };
     let (Some(ours), Some(theirs)) = (text(ours), text(theirs)) else { return Ok(None) };
     let ancestor = ancestor.and_then(text);

@@ -25,7 +25,7 @@ pub use transfer::{BRANCH_PREFIX, Pushed};
 pub use tree::Drafted;
 
 use crate::domain::{Sha, Trouble, TroubleKind};
-use git2::{Commit, ErrorCode, Oid, Repository};
+use git2::{Commit, ErrorCode, FileMode, Oid, Repository};
 
 type Result<T, E = Trouble> = std::result::Result<T, E>;
 
@@ -51,6 +51,10 @@ impl Fault {
 
 fn trouble(problem: impl Into<String>, remedy: impl Into<String>) -> Trouble {
     Trouble::new(TroubleKind::Git, problem, remedy)
+}
+
+fn is_file(mode: u32) -> bool {
+    [FileMode::Blob, FileMode::BlobExecutable].map(u32::from).contains(&mode)
 }
 
 fn sha_of(id: Oid) -> Sha {

@@ -1,6 +1,7 @@
 //! Check runs and commit statuses, as one list.
 
 use super::error::if_found;
+use super::namesakes::{Attempt, Origin, one_per_name};
 use super::reads::Page;
 use super::repo::escape;
 use super::{Error, RepoApi, Result};
@@ -8,7 +9,6 @@ use crate::domain::{Check, CheckSource, CheckState, REVIEW_CONTEXT, Sha, StatusS
 use http::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use std::collections::BTreeMap;
 
 const MAX_DESCRIPTION_CHARS: usize = 140;
 
@@ -69,20 +69,6 @@ struct Status {
     description: Option<String>,
     target_url: Option<String>,
 }
-
-struct Attempt {
-    /// A check suite or a workflow run. `None` for statuses.
-    group: Option<u64>,
-    /// Whether it replaces an earlier namesake in its group. Actions lists only the last try of a
-    /// job, so its namesakes are other jobs, such as those of a matrix.
-    is_retry: bool,
-    /// The workflow and event behind its group. A later run of these supersedes it.
-    origin: Option<Origin>,
-    id: u64,
-    check: Check,
-}
-
-type Origin = (u64, String);
 
 impl Run {
     fn origin(&self) -> Option<Origin> {
@@ -213,33 +199,4 @@ impl RepoApi {
         let path = format!("/statuses/{}", escape(commit.as_str()));
         self.write(Method::POST, &path, Some(status)).await.map(drop)
     }
-}
-
-/// A failing or unfinished check outweighs a namesake that passed. So does a cancelled one, unless
-/// a later group has its name.
-fn one_per_name(mut attempts: Vec<Attempt>) -> Vec<Check> {
-    attempts.sort_by_key(|attempt| (attempt.group.is_some(), attempt.id));
-    let mut names: BTreeMap<String, Vec<Attempt>> = BTreeMap::new();
-    for attempt in attempts {
-        let rivals = names.entry(attempt.check.name.clone()).or_default();
-        rivals.retain(|earlier| match earlier.group == attempt.group {
-            true => !attempt.is_retry,
-            false if attempt.origin.is_some() && attempt.origin == earlier.origin => {
-                earlier.group > attempt.group
-            }
-            false => earlier.check.state != CheckState::Cancelled,
-        });
-        rivals.push(attempt);
-    }
-    let weight = |attempt: &Attempt| match attempt.check.state {
-        CheckState::Failed => 4,
-        CheckState::AwaitingApproval => 3,
-        CheckState::Pending => 2,
-        CheckState::Cancelled => 1,
-        CheckState::Passed => 0,
-    };
-    names
-        .into_values()
-        .filter_map(|rivals| Some(rivals.into_iter().max_by_key(weight)?.check))
-        .collect()
 }

@@ -15,6 +15,7 @@ mod error;
 mod issues;
 mod limits;
 mod logs;
+mod namesakes;
 mod pacing;
 mod people;
 mod pulls;

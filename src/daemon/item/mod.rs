@@ -1,6 +1,7 @@
 //! One item's driver: the only task that plans for it, writes for it and starts its runs.
 
 mod answers;
+mod departure;
 mod drive;
 mod drivers;
 mod execute;

@@ -2,13 +2,11 @@
 
 use super::drive::FAILURES_TO_SHOW;
 use super::owners::read_ownership;
-use super::{Driver, Poke, Refresh};
-use crate::daemon::listing::first_record;
-use crate::daemon::{Change, retry_time};
+use super::{Driver, Refresh};
+use crate::daemon::retry_time;
 use crate::domain::{Attempt, Issue, Pull, Rights, Sha, Stage, Timestamp};
 use crate::github::{self, RepoApi};
 use crate::guard::Marker;
-use crate::store::ItemId;
 use crate::workflow::{self, Checks, Needs, Observed};
 use anyhow::Context;
 use futures::future::{OptionFuture, TryFutureExt, try_join_all};
@@ -78,27 +76,7 @@ impl Driver {
             Err(error) => return Err(error.into()),
             Ok(issue) => return self.repo.refresh_if_old(&self.daemon).await.map(|()| Some(issue)),
         }
-        let number = self.id.number;
-        let store = &self.daemon.store;
-        let mut orphan = None;
-        if let Some(pull) = store.marked_pull(self.id)? {
-            for (key, receipt) in
-                store.journal(self.id)?.iter().filter(|(key, _)| workflow::is_merge_key(key))
-            {
-                store.save_receipt(ItemId { number: pull, ..self.id }, key, Some(receipt))?;
-            }
-            let known = self.observed.as_ref().and_then(|observed| observed.open_pull());
-            let first = first_record(store.issue(self.id.repo, pull)?.as_ref(), known);
-            orphan = Some((pull, workflow::orphan_record(&self.record, first, self.daemon.now())));
-        }
-        store.drop_issue(self.id.repo, number, orphan.as_ref())?;
-        if let Some((pull, _)) = orphan {
-            self.repo.poke(&self.daemon, pull, Poke::Look);
-        }
-        self.repo.with_index(move |index| Ok(index.remove(number)?)).await?;
-        self.last_look = LastLook::default();
-        self.observed = None;
-        self.daemon.announce(Change::Item(self.id));
+        self.let_go().await?;
         Ok(None)
     }
 
