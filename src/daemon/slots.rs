@@ -31,7 +31,7 @@ impl Slots {
     /// Later phases go first, so that what was begun gets finished.
     pub async fn take(&self, role: Role) -> Slot {
         let rank = match role {
-            Role::Coordinate => 0,
+            Role::Coordinate | Role::Test => 0,
             Role::Review => 1,
             Role::Code => 2,
             Role::Triage => 3,

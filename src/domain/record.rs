@@ -131,6 +131,8 @@ pub enum Scope {
     Edit,
     Disclosure,
     Budget,
+    /// Set-up may reach the network at the pinned commit.
+    Dependencies,
 }
 
 /// Why an item became `needs-human`.

@@ -1,6 +1,9 @@
 //! What a run hands back: the agent's result, and what fullsend saw for itself.
 
-use super::{CodeResult, CoordinateResult, Number, ReviewResult, Sha, Timestamp, TriageResult};
+use super::{
+    Ask, CodeResult, CoordinateResult, Number, ReviewResult, Sha, TestResult, Timestamp,
+    TriageResult,
+};
 use serde::{Deserialize, Serialize};
 
 pub type RunOutcome = Result<Report, RunError>;
@@ -12,6 +15,7 @@ pub enum Report {
     Code(CodeReport),
     Review(ReviewReport),
     Coordinate(CoordinateResult),
+    Test(TestResult),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
@@ -37,11 +41,15 @@ pub struct Trouble {
     pub output: Option<String>,
     /// When it is tried again unasked. `None` waits for a person or a restart.
     pub retry_at: Option<Timestamp>,
+    /// What a go-ahead would release, where that is more than another try.
+    #[serde(default)]
+    pub ask: Option<Box<Ask>>,
 }
 
 impl Trouble {
     pub fn new(kind: TroubleKind, problem: impl Into<String>, remedy: impl Into<String>) -> Self {
-        Self { kind, problem: problem.into(), remedy: remedy.into(), output: None, retry_at: None }
+        let (problem, remedy) = (problem.into(), remedy.into());
+        Self { kind, problem, remedy, output: None, retry_at: None, ask: None }
     }
 }
 
@@ -52,6 +60,8 @@ pub enum TroubleKind {
     Key,
     Budget,
     Setup,
+    /// Set-up needs the network for a change. The pin of its `ask` is the commit.
+    Dependencies,
     Git,
     /// An input past a stated limit.
     Limit,
@@ -127,10 +137,14 @@ pub struct Change {
     pub base_has_workflows: bool,
     pub triage_test: Option<CommandRun>,
     pub changed_triage_test: bool,
-    /// The repository's `test` command.
+    /// `None` in a record of version 0.1, which has the next two fields in its place.
+    #[serde(default)]
+    pub tests: Option<TestResult>,
     pub suite: Option<CommandRun>,
-    /// It fails on the base, and the change adds no failure of its own.
     pub suite_fails_on_base: bool,
+    /// The large and the binary files that it adds, each as `path (size)`.
+    #[serde(default)]
+    pub bulky_files: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -11,6 +11,7 @@ pub enum Role {
     Code,
     Review,
     Coordinate,
+    Test,
 }
 
 impl Role {
@@ -20,6 +21,7 @@ impl Role {
             Self::Code => "code",
             Self::Review => "review",
             Self::Coordinate => "coordinate",
+            Self::Test => "test",
         }
     }
 }

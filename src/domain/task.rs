@@ -18,6 +18,7 @@ pub enum Task {
     Code(CodeTask),
     Review(ReviewTask),
     Coordinate(CoordinateTask),
+    Test(TestTask),
 }
 
 impl Task {
@@ -27,6 +28,7 @@ impl Task {
             Self::Code(_) => Role::Code,
             Self::Review(_) => Role::Review,
             Self::Coordinate(_) => Role::Coordinate,
+            Self::Test(_) => Role::Test,
         }
     }
 }
@@ -131,6 +133,15 @@ pub struct CoordinateTask {
     pub head: Sha,
     pub base_branch: String,
     pub reviews: Vec<(Lens, ReviewResult)>,
+}
+
+/// Tests a pull request's head as merged with the tip of its base branch, or alone if the two
+/// conflict. No agent takes part.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct TestTask {
+    pub pull: Number,
+    pub head: Sha,
+    pub base_branch: String,
 }
 
 /// What the daemon fetches for a run just before it starts.

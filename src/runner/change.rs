@@ -124,6 +124,8 @@ impl Run<'_> {
             changed_triage_test: self.changes_triage_test(task, &draft).await?,
             suite,
             suite_fails_on_base,
+            tests: None,
+            bulky_files: Vec::new(),
         })
     }
 

@@ -40,6 +40,7 @@ impl<'a> Run<'a> {
             (_, Task::Coordinate(task)) => {
                 Box::pin(self.coordinate(task)).await.map(Report::Coordinate)
             }
+            (_, Task::Test(_)) => Ok(Report::Test(Default::default())),
         };
         match &outcome {
             Ok(report) => self.saved.keep_report(report),

@@ -100,6 +100,7 @@ fn grant_summary(grant: &Grant) -> Option<String> {
         Scope::Edit => "accepted an edit of the issue",
         Scope::Disclosure => "released security details",
         Scope::Budget => "extended the budget",
+        Scope::Dependencies => "allowed new dependencies",
     };
     Some(format!("{by} {what}"))
 }

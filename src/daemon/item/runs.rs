@@ -175,7 +175,7 @@ impl Work {
                     materials.check_logs.push(self.repo.api.check_log(check).await?);
                 }
             }
-            Task::Review(_) | Task::Coordinate(_) => {}
+            Task::Review(_) | Task::Coordinate(_) | Task::Test(_) => {}
         }
         Ok(materials)
     }

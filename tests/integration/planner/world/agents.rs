@@ -77,6 +77,7 @@ impl World {
         let is_secret = self.mood(20);
         let new_secret = format!(" secret-{id}");
         Ok(match &order.task {
+            Task::Test(_) => Report::Test(Default::default()),
             Task::Triage(task) => {
                 use TriageOutcome::*;
                 let duplicate = if task.may_close { Duplicate } else { Ready };
