@@ -3,7 +3,7 @@
 use super::agents::agents;
 use super::table::{Checked, Mistake, Table, Unknown};
 use super::values::home_path;
-use super::{AgentSettings, Config, Paths, RepoSettings, Secrets, policy, sections};
+use super::{AgentSettings, Config, Paths, Policy, RepoSettings, Secrets, policy, sections};
 use crate::domain::{RepoName, Trouble, TroubleKind};
 use std::collections::BTreeMap;
 use std::fmt;
@@ -83,6 +83,12 @@ impl Config {
         self.repos.iter().find(|repo| repo.name == *name)
     }
 
+    /// The policy of a clone's `[[repos]]` entry, else `[defaults]`.
+    pub fn policy_for_origin(&self, origin: Option<&str>) -> Policy {
+        let entry = origin.and_then(|origin| self.repo(&origin.parse().ok()?));
+        entry.map_or(&self.defaults, |entry| &entry.policy).clone()
+    }
+
     /// The agents that some watched repository gives a role.
     pub fn agents_in_use(&self) -> BTreeMap<&str, &AgentSettings> {
         let policies = self.repos.iter().map(|repo| &repo.policy);
@@ -136,7 +142,7 @@ impl Config {
                 }));
             }
         }
-        Ok(Self { path: None, github, sandbox, budget, agents, repos, dashboard })
+        Ok(Self { path: None, github, sandbox, budget, agents, defaults, repos, dashboard })
     }
 }
 

@@ -15,6 +15,8 @@ pub struct Config {
     pub sandbox: SandboxSettings,
     pub budget: Budget,
     pub agents: BTreeMap<String, AgentSettings>,
+    /// For a repository that has no entry.
+    pub defaults: Policy,
     pub repos: Vec<RepoSettings>,
     pub dashboard: DashboardSettings,
 }
