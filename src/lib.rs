@@ -13,6 +13,7 @@ pub mod git;
 pub mod github;
 pub mod guard;
 pub mod model;
+pub mod project;
 pub mod protocol;
 pub mod runner;
 pub mod sandbox;

@@ -1,0 +1,13 @@
+//! What a repository is made of, and the commands that set it up and test it.
+
+mod files;
+mod language;
+mod offline;
+mod paths;
+mod recognise;
+mod systems;
+
+pub use language::Language;
+pub use offline::OFFLINE;
+pub use paths::{is_dependency_file, is_dependency_store, is_source, is_test};
+pub use recognise::{Part, Project};
