@@ -11,3 +11,4 @@ pub use language::Language;
 pub use offline::OFFLINE;
 pub use paths::{is_dependency_file, is_dependency_store, is_source, is_test};
 pub use recognise::{Part, Project};
+pub mod reports;
