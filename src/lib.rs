@@ -18,5 +18,6 @@ pub mod protocol;
 pub mod runner;
 pub mod sandbox;
 pub mod store;
+pub mod temp;
 pub mod tui;
 pub mod workflow;

@@ -29,6 +29,7 @@ pub async fn store_is_lost(path: &Path) -> anyhow::Error {
 }
 
 pub async fn keep_house(daemon: Arc<Daemon>) {
+    tokio::task::spawn_blocking(crate::temp::sweep).await.ok();
     loop {
         daemon.sandboxes.sweep().await;
         let (runs, cap) = (daemon.runs_dir.clone(), daemon.config().sandbox.transcripts_mb << 20);

@@ -6,9 +6,9 @@ use super::{script, story};
 use crate::config::{Config, Paths, Provider, Secrets};
 use crate::daemon;
 use crate::protocol::{Call, Client, Reply};
+use crate::temp::{self, TempFolder};
 use anyhow::{Context, Result, bail};
 use std::time::Duration;
-use tempfile::TempDir;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
@@ -18,14 +18,13 @@ pub struct Stage {
     stop: CancellationToken,
     daemon: JoinHandle<Result<()>>,
     _model: ScriptedModel,
-    _folder: TempDir,
+    _folder: TempFolder,
 }
 
 impl Stage {
     /// The model takes `pace` for each reply. Returns once the story's issues are open.
     pub async fn set(pace: Duration) -> Result<Self> {
-        let folder =
-            TempDir::with_prefix("fullsend-demo-").context("Cannot make a temporary folder")?;
+        let folder = temp::folder().context("Cannot make a temporary folder")?;
         // Practice commits are not to carry the user's name, or ask for their signing key.
         crate::git::ignore_user_configuration();
         let github = PracticeGitHub::start(&folder.path().join("github")).await?;

@@ -4,17 +4,16 @@ use super::model_request::{self, Route};
 use super::model_stream;
 use crate::domain::{Trouble, TroubleKind};
 use crate::model::{Billing, Endpoint, Fault, Model, Patience};
+use crate::temp::TempFolder;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
 use http::{HeaderMap, Method, StatusCode};
 use serde_json::{Value, json};
 use std::io::{self, Read};
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use tempfile::TempDir;
 use tokio::sync::Semaphore;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
@@ -28,7 +27,7 @@ const MOST_BREAKS: usize = 4;
 /// Serves until it is dropped, which also cuts and settles every open call.
 pub struct ModelGateway {
     relay: Arc<Relay>,
-    folder: TempDir,
+    folder: TempFolder,
     _stop: DropGuard,
 }
 
@@ -65,8 +64,7 @@ impl ModelGateway {
     }
 
     fn listen(model: &Model) -> io::Result<Self> {
-        let private = std::fs::Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new().prefix("fullsend-").permissions(private).tempdir()?;
+        let folder = crate::temp::folder()?;
         let listener = tokio::net::UnixListener::bind(folder.path().join(SOCKET))?;
         let mut random = [0; 16];
         std::fs::File::open("/dev/urandom")?.read_exact(&mut random)?;

@@ -110,7 +110,7 @@ impl Signer {
         content: &str,
     ) -> std::io::Result<std::process::Output> {
         let key = self.key.as_ref().ok_or_else(|| std::io::Error::other("no user.signingkey"))?;
-        let folder = tempfile::tempdir()?;
+        let folder = crate::temp::folder()?;
         command.args(["-Y", "sign", "-n", "git", "-f"]);
         let literal = key.to_str().and_then(|key| {
             key.strip_prefix("key::").or_else(|| key.starts_with("ssh-").then_some(key))

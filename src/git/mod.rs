@@ -10,6 +10,7 @@ mod mirror;
 mod packs;
 mod remote;
 mod submodules;
+mod tags;
 mod transfer;
 mod tree;
 

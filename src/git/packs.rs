@@ -32,7 +32,7 @@ pub(super) fn tidy(repo: &Repository) -> Result<(), Fault> {
 fn combine(repo: &Repository, folder: &Path, packs: &[PathBuf]) -> Result<(), Fault> {
     let files = || packs.iter().flat_map(|pack| [pack.with_extension("idx"), pack.clone()]);
     // libgit2 lists objects by folder, not by pack.
-    let view = tempfile::tempdir()?;
+    let view = crate::temp::folder()?;
     fs::create_dir(view.path().join("pack"))?;
     for file in files() {
         let link = view.path().join("pack").join(file.file_name().unwrap_or_default());

@@ -1,7 +1,7 @@
 //! Submodules, fetched into the mirror at their pinned commits.
 
 use super::mirror::file_in;
-use super::transfer::fetch;
+use super::transfer::Fetch;
 use super::{Fault, Mirror, Remote, Result, find_commit, if_found, sha_of};
 use crate::domain::{Sha, TroubleKind};
 use git2::{Config, FileMode, Oid, Repository, Tree};
@@ -86,7 +86,8 @@ impl<'r> Search<'r> {
             if self.repo.odb()?.exists(pin) {
                 break;
             }
-            match fetch(self.repo, remote, &source, &self.cancel) {
+            let fetch = Fetch::begin(self.repo, remote, &self.cancel);
+            match fetch.and_then(|mut fetch| fetch.tip_of(&source)) {
                 Err(Fault::Explained(trouble))
                     if trouble.kind == TroubleKind::Outage && source == "HEAD" =>
                 {

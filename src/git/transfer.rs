@@ -2,6 +2,7 @@
 
 use super::mirror::{lock, remove_stale, set_ref};
 use super::remote::http_status;
+use super::tags::Tags;
 use super::{Fault, Mirror, Remote, Result, find_commit, sha_of, trouble};
 use crate::domain::{Number, Sha, Timestamp, Trouble};
 use git2::{
@@ -9,6 +10,7 @@ use git2::{
     RemoteRedirect, Repository,
 };
 use sha2::{Digest, Sha256};
+use std::fs::File;
 use tokio_util::sync::CancellationToken;
 
 /// fullsend pushes to no other branch.
@@ -73,7 +75,13 @@ impl Mirror {
     async fn fetch(&self, remote: &Remote, source: String) -> Result<Option<Sha>> {
         let (remote, cancel) = (remote.clone(), CancellationToken::new());
         let _ends_with_this_future = cancel.clone().drop_guard();
-        self.with(move |repo| Ok(fetch(repo, &remote, &source, &cancel)?.map(sha_of))).await
+        self.with(move |repo| {
+            let mut fetch = Fetch::begin(repo, &remote, &cancel)?;
+            let tip = fetch.tip_of(&source)?;
+            fetch.follow_tags()?;
+            Ok(tip.map(sha_of))
+        })
+        .await
     }
 }
 
@@ -85,38 +93,66 @@ fn branch_ref(name: &str) -> Result<String> {
     Ok(full)
 }
 
-/// Fetches a ref, or a commit by its id.
-pub(super) fn fetch(
-    repo: &Repository,
-    remote: &Remote,
-    source: &str,
-    cancel: &CancellationToken,
-) -> Result<Option<Oid>, Fault> {
-    let _fetching = lock(repo.path(), "fetch")?;
-    remove_stale(&repo.path().join(INCOMING))?;
-    remove_stale(&repo.path().join(format!("{INCOMING}.lock")))?;
-    super::packs::tidy(repo)?;
-    let mut callbacks = RemoteCallbacks::new();
-    callbacks.transfer_progress(|_| !cancel.is_cancelled());
-    callbacks.sideband_progress(|_| !cancel.is_cancelled());
-    let mut options = FetchOptions::new();
-    options
-        .remote_callbacks(callbacks)
-        .proxy_options(remote.proxy()?)
-        .follow_redirects(RemoteRedirect::None)
-        .download_tags(AutotagOption::None)
-        .update_fetchhead(false)
-        .custom_headers(&[&remote.authorization()])?;
-    remote
-        .connect(repo)?
-        .fetch(&[format!("+{source}:{INCOMING}")], Some(&mut options), None)
-        .map_err(|error| remote.explain(&error))?;
-    let Some(tip) = super::if_found(repo.refname_to_id(INCOMING))? else { return Ok(None) };
-    // A ref tells the next fetch what is here. Its name is flat, since over time branch `a` can
-    // give way to `a/b`.
-    let name = hex::encode(Sha256::digest(source));
-    set_ref(repo, &format!("refs/fullsend/fetched/{name}"), tip)?;
-    Ok(Some(tip))
+/// The mirror's one fetch at a time.
+pub(super) struct Fetch<'a> {
+    repo: &'a Repository,
+    remote: &'a Remote,
+    connection: git2::Remote<'a>,
+    cancel: &'a CancellationToken,
+    _lock: File,
+}
+
+impl<'a> Fetch<'a> {
+    pub fn begin(
+        repo: &'a Repository,
+        remote: &'a Remote,
+        cancel: &'a CancellationToken,
+    ) -> Result<Self, Fault> {
+        let _lock = lock(repo.path(), "fetch")?;
+        super::packs::tidy(repo)?;
+        Ok(Self { repo, remote, connection: remote.connect(repo)?, cancel, _lock })
+    }
+
+    /// Fetches a ref, or a commit by its id.
+    pub fn tip_of(&mut self, source: &str) -> Result<Option<Oid>, Fault> {
+        let repo = self.repo;
+        remove_stale(&repo.path().join(INCOMING))?;
+        remove_stale(&repo.path().join(format!("{INCOMING}.lock")))?;
+        self.download(&[&format!("+{source}:{INCOMING}")])?;
+        let Some(tip) = super::if_found(repo.refname_to_id(INCOMING))? else { return Ok(None) };
+        // A ref tells the next fetch what is here. Its name is flat, since over time branch `a`
+        // can give way to `a/b`.
+        let name = hex::encode(Sha256::digest(source));
+        set_ref(repo, &format!("refs/fullsend/fetched/{name}"), tip)?;
+        Ok(Some(tip))
+    }
+
+    /// Takes the tags that the server named during [`Self::tip_of`].
+    fn follow_tags(&mut self) -> Result<(), Fault> {
+        let tags = Tags::within(self.repo, self.connection.list()?)?;
+        let missing = tags.missing(self.repo)?;
+        if !missing.is_empty() {
+            self.connection = self.remote.connect(self.repo)?;
+            self.download(&missing)?;
+        }
+        tags.record(self.repo)
+    }
+
+    fn download(&mut self, refspecs: &[&str]) -> Result<(), Fault> {
+        let mut callbacks = RemoteCallbacks::new();
+        callbacks.transfer_progress(|_| !self.cancel.is_cancelled());
+        callbacks.sideband_progress(|_| !self.cancel.is_cancelled());
+        let mut options = FetchOptions::new();
+        options
+            .remote_callbacks(callbacks)
+            .proxy_options(self.remote.proxy()?)
+            .follow_redirects(RemoteRedirect::None)
+            .download_tags(AutotagOption::None)
+            .update_fetchhead(false)
+            .custom_headers(&[&self.remote.authorization()])?;
+        let fetched = self.connection.fetch(refspecs, Some(&mut options), None);
+        Ok(fetched.map_err(|error| self.remote.explain(&error))?)
+    }
 }
 
 /// The reason, if the branch was not updated.

@@ -4,9 +4,7 @@ use super::run::Run;
 use crate::domain::{Trouble, TroubleKind};
 use crate::gateway::{Egress, HostRules};
 use crate::sandbox::{Service, Spec};
-use std::fs::Permissions;
 use std::net::SocketAddr;
-use std::os::unix::fs::PermissionsExt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 const PROXY_PORT: u16 = 3128;
@@ -26,7 +24,7 @@ pub(super) struct Network {
     services: Vec<Service>,
     refused: Arc<Mutex<Vec<String>>>,
     _egress: Egress,
-    _folder: tempfile::TempDir,
+    _folder: crate::temp::TempFolder,
 }
 
 impl Network {
@@ -50,8 +48,7 @@ impl Network {
             }
         });
         // A socket's path must be short, which the run's own folder need not be.
-        let private = Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new().prefix("fullsend-").permissions(private).tempdir()?;
+        let folder = crate::temp::folder()?;
         let service = |port: u16| Service { port, socket: folder.path().join(port.to_string()) };
         let ports = rules.loopback_ports();
         let proxy = service(PROXY_PORT);

@@ -11,6 +11,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
+const USER: &str = "agent";
+/// At the system's level, so that any setting of a project or a test overrides it.
+const GIT_IDENTITY: &str = "[user]\nname = fullsend\nemail = fullsend@localhost\n";
 /// Each names a file of trusted certificates.
 const CERTIFICATE_VARIABLES: [&str; 7] = [
     "SSL_CERT_FILE",
@@ -67,7 +70,7 @@ impl Guest {
         workspace: &Workspace,
     ) -> Result<Self> {
         let boot = format!(
-            "{limits}\nworkspace={WORKSPACE} inbox={INBOX}; export HOME={HOME}\n{script}",
+            "{limits}\nworkspace={WORKSPACE} inbox={INBOX}; export HOME={HOME} USER={USER}\n{script}",
             limits = runtime.ulimits(),
             script = include_str!("boot.sh"),
         );
@@ -80,6 +83,7 @@ impl Guest {
                  that holds the project's dependencies.",
             ));
         }
+        guest.add_user(runtime.user(), workspace.path())?;
         for (number, program) in spec.programs.iter().enumerate() {
             guest.add_program(number, program, &workspace.inbox())?;
         }
@@ -105,6 +109,20 @@ impl Guest {
             ));
         }
         self.boot += &format!("export {name}={}\n", quote(value));
+        Ok(())
+    }
+
+    /// Java and ssh take the home folder from `passwd`, whatever `HOME` says.
+    fn add_user(&mut self, (uid, gid): (u32, u32), folder: &Path) -> Result<()> {
+        let passwd = format!(
+            "{USER}:x:{uid}:{gid}:fullsend:{HOME}:/bin/sh\nroot:x:0:0:root:/root:/bin/sh\n\
+             nobody:x:65534:65534:nobody:/nonexistent:/bin/false\n"
+        );
+        let group = format!("{USER}:x:{gid}:\nroot:x:0:\nnogroup:x:65534:\n");
+        for (name, text) in [("passwd", &*passwd), ("group", &group), ("gitconfig", GIT_IDENTITY)] {
+            fs::write(folder.join(name), text)?;
+            self.mounts.push(Mount::read_only(folder.join(name), format!("/etc/{name}")));
+        }
         Ok(())
     }
 

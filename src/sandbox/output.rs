@@ -1,5 +1,8 @@
 //! A command's output in bounded memory.
 
+use regex::Regex;
+use std::sync::LazyLock;
+
 const HEAD_BYTES: usize = 8 << 10;
 const TAIL_BYTES: usize = 24 << 10;
 const LINE_BYTES: usize = 8 << 20;
@@ -22,12 +25,15 @@ impl Excerpt {
         self.skipped += excess;
     }
 
+    /// Without colour codes, which many tools print wherever `CI` is set.
     pub fn into_text(mut self) -> String {
+        static COLOUR: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\x1b(\[[0-9;:]*[mK]|\(B)").expect("a fixed pattern"));
         if self.skipped > 0 {
             self.head.extend(format!("\n[{} bytes left out]\n", self.skipped).bytes());
         }
         self.head.extend(self.tail);
-        String::from_utf8_lossy(&self.head).into_owned()
+        COLOUR.replace_all(&String::from_utf8_lossy(&self.head), "").into_owned()
     }
 }
 

@@ -28,4 +28,6 @@ mod sandbox;
 
 mod scenarios;
 
+mod temp;
+
 pub mod terminal;

@@ -113,8 +113,11 @@ fn advertise(git: &Repository, service: &str) -> Outcome<Vec<u8>> {
     for reference in git.references()? {
         let reference = reference?;
         let name = reference.name()?;
-        if name.starts_with("refs/heads/") || (service == FETCH && name.starts_with("refs/pull/")) {
+        let is_fetched = name.starts_with("refs/pull/") || name.starts_with("refs/tags/");
+        if name.starts_with("refs/heads/") || (service == FETCH && is_fetched) {
             refs.extend(reference.target().map(|id| (id, name.to_owned())));
+            let tag = reference.peel_to_tag().ok();
+            refs.extend(tag.map(|tag| (tag.target_id(), format!("{name}^{{}}"))));
         }
     }
     if refs.is_empty() {
@@ -139,7 +142,7 @@ fn upload(git: &Repository, lines: &[String]) -> Outcome<Vec<u8>> {
     };
     let common: Vec<Oid> = ids("have ").filter(|&id| git.find_commit(id).is_ok()).collect();
     let mut out = Vec::new();
-    if let Some(unknown) = ids("want ").find(|&id| git.find_commit(id).is_err()) {
+    if let Some(unknown) = ids("want ").find(|&id| git.find_object(id, None).is_err()) {
         packet(&mut out, format!("ERR upload-pack: not our ref {unknown}"));
         return Ok(out);
     }
@@ -151,7 +154,12 @@ fn upload(git: &Repository, lines: &[String]) -> Outcome<Vec<u8>> {
     packet(&mut out, common.last().map_or("NAK\n".into(), |id| format!("ACK {id}\n")));
 
     let (mut walk, mut builder, mut pack) = (git.revwalk()?, git.packbuilder()?, Buf::new());
-    ids("want ").try_for_each(|id| walk.push(id))?;
+    for id in ids("want ") {
+        walk.push(id)?;
+        if git.find_tag(id).is_ok() {
+            builder.insert_object(id, None)?;
+        }
+    }
     common.iter().try_for_each(|&id| walk.hide(id))?;
     builder.insert_walk(&mut walk)?;
     builder.write_buf(&mut pack)?;

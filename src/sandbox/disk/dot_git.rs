@@ -4,6 +4,7 @@ use super::checkout::Entry;
 use super::litter;
 use crate::sandbox::spec::{OBJECTS, Spec};
 use anyhow::{Context, Result};
+use git2::Repository;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
@@ -16,7 +17,7 @@ pub type IndexChanges = BTreeMap<Vec<u8>, Option<(Entry, Option<Stat>)>>;
 
 /// Inodes and change times differ between a layer and a view of it, so git must not compare them.
 const CONFIG: &str = "[core]\nrepositoryformatversion = 0\nfilemode = true\ncheckStat = minimal\n\
-    trustctime = false\n[gc]\nauto = 0\n[user]\nname = fullsend\nemail = fullsend@localhost\n";
+    trustctime = false\n[gc]\nauto = 0\n";
 const SIGNATURE: &[u8] = b"DIRC\0\0\0\x02";
 const HEADER_BYTES: usize = 12;
 /// Of an entry, before its path.
@@ -29,7 +30,9 @@ pub fn create(folder: &Path, spec: &Spec, index: &[u8], produced: &[Vec<u8>]) ->
     fs::create_dir_all(folder.join("info"))?;
     fs::write(folder.join("info/exclude"), litter::exclude_file(produced))?;
     fs::create_dir_all(folder.join("objects/info"))?;
-    fs::create_dir_all(folder.join("refs/heads"))?;
+    for name in ["refs/heads", "refs/tags", "hooks"] {
+        fs::create_dir_all(folder.join(name))?;
+    }
     fs::write(folder.join("objects/info/alternates"), format!("{OBJECTS}\n"))?;
     fs::write(folder.join("config"), CONFIG)?;
     fs::write(folder.join("index"), index)?;
@@ -38,10 +41,24 @@ pub fn create(folder: &Path, spec: &Spec, index: &[u8], produced: &[Vec<u8>]) ->
     if let Some(base) = &spec.base {
         fs::write(folder.join("refs/heads/base"), format!("{base}\n"))?;
     }
+    fs::write(folder.join("packed-refs"), packed_tags(&spec.git_dir)?)?;
     if let Ok(shallow) = fs::read(spec.git_dir.join("shallow")) {
         fs::write(folder.join("shallow"), shallow)?;
     }
     Ok(())
+}
+
+/// The repository's tags, less any that git would take in place of one of the two branches.
+fn packed_tags(git_dir: &Path) -> Result<Vec<u8>> {
+    let (repository, mut text) = (Repository::open_bare(git_dir)?, Vec::new());
+    for tag in repository.references_glob("refs/tags/*")?.flatten() {
+        if let Some(id) = tag.target()
+            && !matches!(tag.name_bytes(), b"refs/tags/base" | b"refs/tags/work")
+        {
+            text.extend([id.to_string().as_bytes(), b" ", tag.name_bytes(), b"\n"].concat());
+        }
+    }
+    Ok(text)
 }
 
 /// Merges `changes` into an index that this function wrote, or into nothing. Entries are copied

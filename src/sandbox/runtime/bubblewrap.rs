@@ -2,9 +2,9 @@
 
 use super::process::{Ending, Launch};
 use super::toolchains::{Toolchains, on_path};
-use super::{Access, Mount, RuntimeInfo, unenforced};
+use super::{Access, Mount, RuntimeInfo, system, unenforced};
 use crate::sandbox::disk::{Cache, make_way, remove, supports_overlay};
-use crate::sandbox::{HOME, WORKSPACE, failure};
+use crate::sandbox::{WORKSPACE, failure};
 use anyhow::{Result, bail};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,17 +14,9 @@ use std::time::Duration;
 const INSTALL: &str = "Install the `bubblewrap` package, or rootless Podman.";
 const ALLOW: &str = "Allow bubblewrap to make user namespaces (on Ubuntu, with the AppArmor \
     profile `bwrap-userns-restrict`), or install rootless Podman.";
-const ISOLATION: &str = "--unshare-all --unshare-user --uid 1000 --gid 1000 --cap-drop ALL \
-    --die-with-parent --new-session --as-pid-1 --hostname sandbox --seccomp 3 --info-fd 4 \
-    --proc /proc --dev /dev";
-const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /nix/store";
-/// These lie in the system's folders, and can hold a registry's token.
-const HIDDEN: [&str; 2] = ["/usr/etc", "/usr/local/etc"];
-/// All that is shown of `/etc`, besides the settings of Java.
-const ETC: &str = "alternatives ld.so.cache ld.so.conf ld.so.conf.d localtime os-release \
-    protocols services mime.types fonts ssl/certs ssl/cert.pem ssl/openssl.cnf pki/tls/certs \
-    pki/tls/cert.pem pki/ca-trust ca-certificates/extracted crypto-policies maven/m2.conf \
-    maven/logging";
+const ISOLATION: &str = "--unshare-all --unshare-user --cap-drop ALL --die-with-parent \
+    --new-session --as-pid-1 --hostname sandbox --seccomp 3 --info-fd 4 --proc /proc --dev /dev";
+pub const USER_ID: u32 = 1000;
 
 pub struct Bubblewrap {
     program: PathBuf,
@@ -73,7 +65,8 @@ impl Bubblewrap {
         command.args(["-c", r#"exec 3<"$1" 4>"$2"; shift 2; exec "$@""#, "bubblewrap"]);
         command.args([&filter, &info, &self.program]).args(ISOLATION.split(' '));
         command.current_dir("/").env_clear().envs(self.toolchains.variables.iter().cloned());
-        show_system(&mut command, folder)?;
+        command.args(["--uid", &USER_ID.to_string(), "--gid", &USER_ID.to_string()]);
+        system::show(&mut command, folder)?;
         for Mount { host, inside, access } in mounts {
             match access {
                 Access::ReadOnly => command.arg("--ro-bind").arg(host),
@@ -84,10 +77,10 @@ impl Bubblewrap {
             }
             .arg(inside);
         }
-        for path in self.toolchains.visible.iter().filter(|path| clear_place(path, mounts)) {
+        for path in self.toolchains.view.mounts().filter(|path| clear_place(path, mounts)) {
             command.arg("--ro-bind-try").args([path, path]);
         }
-        for (link, target) in self.toolchains.links.iter().filter(|(at, _)| clear_place(at, mounts))
+        for (link, target) in self.toolchains.view.links().filter(|(at, _)| clear_place(at, mounts))
         {
             command.arg("--symlink").args([target, link]);
         }
@@ -112,34 +105,6 @@ fn clear_place(path: &Path, mounts: &[Mount]) -> bool {
         }
         Err(_) => true,
     })
-}
-
-fn show_system(command: &mut Command, folder: &Path) -> Result<()> {
-    for path in SYSTEM.split(' ') {
-        match fs::read_link(path) {
-            Ok(target) => command.arg("--symlink").arg(target).arg(path),
-            Err(_) => command.args(["--ro-bind-try", path, path]),
-        };
-    }
-    for path in HIDDEN.into_iter().filter(|path| Path::new(path).is_dir()) {
-        command.args(["--tmpfs", path, "--remount-ro", path]);
-    }
-    let names =
-        fs::read_dir("/etc")?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
-    let java = names.filter(|name| name.starts_with("java"));
-    for name in ETC.split(' ').map(String::from).chain(java) {
-        let path = Path::new("/etc").join(name);
-        command.arg("--ro-bind-try").args([&path, &path]);
-    }
-    for (name, text) in [
-        ("passwd", format!("agent:x:1000:1000::{HOME}:/bin/sh\n")),
-        ("group", "agent:x:1000:\n".into()),
-        ("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n".into()),
-    ] {
-        fs::write(folder.join(name), text)?;
-        command.arg("--ro-bind").arg(folder.join(name)).arg(format!("/etc/{name}"));
-    }
-    Ok(())
 }
 
 fn filter_program() -> Result<Vec<u8>> {

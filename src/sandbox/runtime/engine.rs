@@ -107,6 +107,14 @@ impl Engine {
         Ok((info, engine))
     }
 
+    /// In each case, the user inside is the owner of the workspace.
+    pub fn user(&self) -> (u32, u32) {
+        match (self.podman, self.rootless) {
+            (false, true) => (0, 0),
+            _ => (getuid().as_raw(), getgid().as_raw()),
+        }
+    }
+
     pub fn launch(
         &self,
         settings: &SandboxSettings,
@@ -120,11 +128,8 @@ impl Engine {
         if self.podman {
             command.args(PODMAN_ISOLATION.split(' '));
         }
-        // In each case, the user inside is the owner of the workspace.
-        command.arg(match (self.podman, self.rootless) {
-            (false, true) => "--user=0:0".into(),
-            _ => format!("--user={}:{}", getuid().as_raw(), getgid().as_raw()),
-        });
+        let (uid, gid) = self.user();
+        command.arg(format!("--user={uid}:{gid}"));
         if self.podman && self.rootless {
             command.arg("--userns=keep-id");
         }

@@ -5,7 +5,9 @@ mod engine;
 mod process;
 #[cfg(target_os = "linux")]
 mod seccomp;
+mod system;
 mod toolchains;
+mod view;
 
 pub use engine::remove_container_of;
 pub use process::{Launch, Process};
@@ -75,6 +77,14 @@ impl Runtime {
 
     pub fn in_vm(&self) -> bool {
         matches!(&self.kind, Kind::Engine(engine) if engine.in_vm)
+    }
+
+    /// The user and group inside.
+    pub fn user(&self) -> (u32, u32) {
+        match &self.kind {
+            Kind::Bubblewrap(_) => (bubblewrap::USER_ID, bubblewrap::USER_ID),
+            Kind::Engine(engine) => engine.user(),
+        }
     }
 
     /// Differs between runtimes whose builds are of no use to each other.

@@ -3,18 +3,23 @@
 //! Their folders also hold credentials, such as `~/.cargo/credentials.toml` and a prefix's
 //! `etc/npmrc`. So only the parts named here are shown, never a whole folder less some files.
 
-use std::collections::{BTreeMap, BTreeSet};
+use super::view::View;
+use std::collections::BTreeSet;
 use std::env;
 use std::ffi::OsString;
+use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 const TOOLS: &str = "cargo rustc node npm npx corepack pnpm yarn bun deno python3 python pip \
-    uv uvx go gofmt java javac mvn gradle ruby zig cmake ninja just rg git";
+    uv uvx poetry tox nox pdm hatch pipenv go gofmt java javac mvn gradle ruby gem bundle rake \
+    zig cc c++ gcc g++ clang clang++ make cmake ctest meson ninja pkg-config just rg git bash";
 /// Of an installation's prefix.
 const PREFIX_PARTS: &str = "bin lib lib64 libexec include pkg src api go.env VERSION release \
-    boot jmods pyvenv.cfg";
-const SYSTEM: [&str; 4] = ["/usr", "/bin", "/sbin", "/nix/store"];
+    boot conf/logging jmods pyvenv.cfg";
+/// What conda's packages add to a prefix.
+const CONDA_PARTS: &str =
+    "share go ssl/cacert.pem x86_64-conda-linux-gnu aarch64-conda-linux-gnu compiler_compat";
 const SYSTEM_PATH: [&str; 5] = ["/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"];
 
 /// The variable that names its folder, the folder's usual name, and the parts to show.
@@ -31,9 +36,7 @@ const MANAGERS: [(&str, &str, &str); 7] = [
 #[derive(Default)]
 pub struct Toolchains {
     /// Each at the path that it has on the host, since toolchains know their own.
-    pub visible: BTreeSet<PathBuf>,
-    /// A tool's name on `PATH`, and the file that it leads to.
-    pub links: BTreeMap<PathBuf, PathBuf>,
+    pub view: View,
     pub variables: Vec<(&'static str, OsString)>,
     tools: Vec<PathBuf>,
 }
@@ -54,9 +57,10 @@ impl Toolchains {
             }
         }
         for tool in TOOLS.split(' ').filter_map(on_path) {
-            found.show_tool(tool, &home);
+            found.show_tool(&tool, &home);
         }
-        found.settle();
+        found.show_java_home(&home);
+        found.keep_path();
         found
     }
 
@@ -64,7 +68,7 @@ impl Toolchains {
     pub fn fingerprint(&self) -> String {
         let changed = |path: &Path| path.metadata().and_then(|data| data.modified()).ok();
         let named =
-            |name: &'static str| self.visible.iter().filter(move |path| path.ends_with(name));
+            |name: &'static str| self.view.mounts().filter(move |path| path.ends_with(name));
         let within = |name| named(name).flat_map(|folder| entries(folder));
         let compilers = within("toolchains").map(|folder| folder.join("bin/rustc"));
         // A version manager's shims stay as they are while what they lead to changes.
@@ -76,51 +80,84 @@ impl Toolchains {
     }
 
     fn show_parts(&mut self, root: &Path, parts: &str) {
-        let paths = parts.split(' ').map(|part| root.join(part));
-        self.visible.extend(paths.filter(|path| path.is_absolute() && path.exists()));
+        parts.split(' ').for_each(|part| self.view.show(&root.join(part)));
     }
 
     fn show_prefix(&mut self, prefix: &Path) {
         self.show_parts(prefix, PREFIX_PARTS);
         // A JDK cannot start without its `conf`, where other tools keep credentials.
-        if prefix.join("release").is_file() && prefix.join("bin/java").is_file() {
+        if is_jdk(prefix) {
             self.show_parts(prefix, "conf");
         }
         let is_cmakes = |path: &PathBuf| {
             path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"cmake"))
         };
-        self.visible.extend(entries(&prefix.join("share")).filter(is_cmakes));
+        entries(&prefix.join("share")).filter(is_cmakes).for_each(|path| self.view.show(&path));
     }
 
-    fn show_tool(&mut self, tool: PathBuf, home: &Path) {
-        let Ok(real) = tool.canonicalize() else { return };
-        let home = home.canonicalize().unwrap_or_default();
-        let is_personal = |prefix: &Path| home.starts_with(prefix) || prefix.ends_with(".local");
+    fn show_tool(&mut self, tool: &Path, home: &Path) {
+        let Some(real) = self.view.follow(tool).filter(|real| !self.tools.contains(real)) else {
+            return;
+        };
+        let real_home = home.canonicalize().unwrap_or_default();
+        let is_shared =
+            |prefix: &&Path| !real_home.starts_with(prefix) && !prefix.ends_with(".local");
         let prefix = real.parent().filter(|folder| folder.ends_with("bin")).and_then(Path::parent);
-        match (package_root(&real), prefix) {
-            (None, Some(prefix)) if !is_personal(prefix) => self.show_prefix(prefix),
-            (package, _) => drop(self.visible.insert(package.unwrap_or(&real).into())),
-        }
         self.tools.push(real.clone());
-        self.links.insert(tool, real);
+        match (package_root(&real), prefix.filter(is_shared)) {
+            (Some(package), _) => self.view.show(package),
+            (None, Some(prefix)) => {
+                self.show_prefix(prefix);
+                // pipx and uv give each tool a virtual environment, whose Python lies elsewhere.
+                if prefix.join("pyvenv.cfg").is_file() {
+                    self.show_tool(&prefix.join("bin/python"), home);
+                }
+            }
+            // What `pip install --user` leaves here needs packages in the real home folder.
+            (None, None) if is_python_script(&real) => {}
+            (None, None) => self.view.show(&real),
+        }
+        for conda in
+            real.ancestors().filter(is_shared).filter(|up| up.join("conda-meta").is_dir()).take(1)
+        {
+            self.show_prefix(conda);
+            self.show_parts(conda, CONDA_PARTS);
+        }
     }
 
-    /// Drops what is shown twice, and keeps the folders of `PATH` that lead somewhere inside.
-    fn settle(&mut self) {
-        let all = std::mem::take(&mut self.visible);
-        let in_system = |path: &Path| SYSTEM.iter().any(|folder| path.starts_with(folder));
-        let shown = |path: &Path| in_system(path) || path.ancestors().any(|up| all.contains(up));
-        self.visible = all.iter().filter(|p| !p.parent().is_some_and(shown)).cloned().collect();
-        self.links.retain(|link, _| !shown(link));
+    /// The JDK that `JAVA_HOME` names, or else the one on `PATH`.
+    fn show_java_home(&mut self, home: &Path) {
+        let named = env::var_os("JAVA_HOME").map(|jdk| Path::new(&jdk).join("bin/java"));
+        let mut candidates = named
+            .into_iter()
+            .chain(on_path("java"))
+            .filter_map(|java| Some(java.canonicalize().ok()?.parent()?.parent()?.to_owned()));
+        if let Some(jdk) = candidates.find(|prefix| is_jdk(prefix)) {
+            self.show_tool(&jdk.join("bin/java"), home);
+            self.variables.push(("JAVA_HOME", jdk.into()));
+        }
+    }
+
+    /// Keeps the folders of `PATH` that lead somewhere inside.
+    fn keep_path(&mut self) {
         let mut path = search_path();
-        path.retain(|folder| {
-            shown(folder) || self.links.keys().chain(&all).any(|file| file.parent() == Some(folder))
-        });
+        path.retain(|folder| self.view.has_any_in(folder) && self.view.follow(folder).is_some());
         path.extend(SYSTEM_PATH.map(PathBuf::from));
         let mut seen = BTreeSet::new();
         path.retain(|folder| seen.insert(folder.clone()));
         self.variables.push(("PATH", env::join_paths(path).unwrap_or_default()));
     }
+}
+
+fn is_jdk(prefix: &Path) -> bool {
+    prefix.join("release").is_file() && prefix.join("bin/java").is_file()
+}
+
+fn is_python_script(program: &Path) -> bool {
+    let mut start = Vec::new();
+    let _ = std::fs::File::open(program).and_then(|file| file.take(256).read_to_end(&mut start));
+    let start = String::from_utf8_lossy(&start);
+    start.lines().next().is_some_and(|line| line.starts_with("#!") && line.contains("python"))
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

@@ -189,3 +189,33 @@ async fn many_fetches_leave_few_packs() {
     git(it.mirror.path(), &["fsck", "--full"]);
     assert_eq!(git(it.mirror.path(), &["rev-list", "--count", it.main().await.as_str()]), "41");
 }
+
+#[tokio::test]
+async fn tags_follow_the_server_as_far_as_they_point_into_fetched_history() {
+    let it = Served::new(&[("a", "1")]).await;
+    let mut served = fs::read_dir(it.dir.path().join("github")).unwrap().flatten();
+    let served = served.find(|entry| entry.path().join("HEAD").exists()).unwrap().path();
+    let server = |args: &[&str]| git(&served, args);
+    let tags = || git(it.mirror.path(), &["tag", "--format=%(refname:short) %(objecttype)"]);
+    // History that is here already brings no tag along, as in a mirror from before tags.
+    let first = it.main().await;
+    it.mirror.keep(&first).await.unwrap();
+    git(it.mirror.path(), &["pack-refs", "--all"]);
+    server(&["tag", "-am", "A release", "v1", "main"]);
+    server(&["tag", "moving", "main"]);
+    it.repo.push(MAINTAINER, "topic", &[("a", "2")]);
+    server(&["tag", "-am", "Elsewhere", "aside", "topic"]);
+    it.main().await;
+    assert_eq!(tags(), "moving commit\nv1 tag");
+
+    let second = it.repo.push(MAINTAINER, "main", &[("a", "3")]);
+    server(&["tag", "-am", "A release", "v2", "main"]);
+    server(&["tag", "-f", "moving", "main"]);
+    server(&["tag", "-d", "v1"]);
+    it.main().await;
+    assert_eq!(tags(), "moving commit\nv2 tag");
+    assert_eq!(git(it.mirror.path(), &["rev-parse", "moving"]), second.0);
+    assert_eq!(git(it.mirror.path(), &["describe", second.as_str()]), "v2");
+    git(it.mirror.path(), &["rev-parse", &format!("refs/fullsend/kept/{first}")]);
+    git(it.mirror.path(), &["fsck"]);
+}

@@ -91,7 +91,7 @@ async fn a_link_carries_no_host_file_in_or_out(lab: Lab) {
 async fn its_git_settings_never_reach_the_host(lab: Lab) {
     let (mut sandbox, witness) = (lab.plain().await, lab.path("ran"));
     let script = format!(
-        "set -e; mkdir .git/hooks; printf '#!/bin/sh\ntouch {}' >.git/hooks/post-checkout
+        "set -e; printf '#!/bin/sh\ntouch {}' >.git/hooks/post-checkout
          chmod +x .git/hooks/*; git config core.fsmonitor .git/hooks/post-checkout
          git config filter.mine.clean .git/hooks/post-checkout; echo '* filter=mine' >.gitattributes",
         witness.display()
@@ -101,7 +101,7 @@ async fn its_git_settings_never_reach_the_host(lab: Lab) {
     assert_eq!(paths, [b".gitattributes"]);
     sandbox.stop().await;
     let mut next = lab.plain().await;
-    fails(&mut next, "test -e .git/hooks || git config core.fsmonitor").await;
+    fails(&mut next, "test -e .git/hooks/post-checkout || git config core.fsmonitor").await;
     assert!(!witness.exists());
 }
 

@@ -27,6 +27,7 @@ mod commands;
 mod environments;
 mod isolation;
 mod lab;
+mod machine;
 mod projects;
 mod runtimes;
 pub mod user;
