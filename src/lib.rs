@@ -3,6 +3,7 @@
 //! The library exists for the binary, its tests and its benchmarks. It is not a stable API.
 
 pub mod agent;
+pub mod budget;
 pub mod cli;
 pub mod config;
 pub mod daemon;

@@ -72,6 +72,15 @@ pub enum Command {
         #[arg(long)]
         host: Option<String>,
     },
+    /// List the hosts that you have allowed with `allow --host`, or take one back
+    Hosts {
+        /// Take this host's grant back
+        #[arg(long, value_name = "HOST")]
+        withdraw: Option<String>,
+        /// Only in this repository [default: in all]
+        #[arg(value_name = "OWNER/REPO", requires = "withdraw")]
+        repo: Option<RepoName>,
+    },
     /// Check out an item's branch in the current clone
     Checkout(Item),
     /// Triage an issue, from the start

@@ -76,12 +76,8 @@ pub fn origin(config: &Config) -> Result<RepoName, ConfigError> {
         )
     })?;
     let host = config.github.host();
-    let hostname = host.split(':').next().unwrap_or_default();
-    let authority = url.split_once("://").map_or(&*url, |(_, rest)| rest).split('/').next();
-    // SSH aliases such as `github.com-work` hold the host's name too.
-    let is_there = authority.is_some_and(|authority| authority.to_lowercase().contains(hostname));
     // The URL is not shown, because it can hold a token.
-    url.parse().ok().filter(|_| is_there).ok_or_else(|| {
+    config.github.repo_of_origin(&url, &Secrets::from_env()).ok_or_else(|| {
         ConfigError::new(format!(
             "This checkout's origin is not on {host}. Name the repository as OWNER/REPO, and for \
              GitHub Enterprise set `api_url` under [github]."

@@ -8,6 +8,7 @@ mod context;
 mod daemon;
 mod demo;
 mod doctor;
+mod hosts;
 mod init;
 mod logs;
 mod manual;
@@ -77,6 +78,10 @@ async fn dispatch(context: &Context, command: Command) -> Result<()> {
         Command::Allow { item, host: None } => allow::run(context, item.item).await,
         Command::Allow { item, host: Some(host) } => {
             act::run(context, Call::AllowHost { item: item.item, host }).await
+        }
+        Command::Hosts { withdraw: None, .. } => hosts::list(context).await,
+        Command::Hosts { withdraw: Some(host), repo } => {
+            act::run(context, Call::WithdrawHost { repo, host }).await
         }
         Command::Checkout(item) => checkout::run(context, item.item).await,
         Command::Triage(item) => request(item.item, Action::Triage).await,

@@ -42,6 +42,10 @@ fn text(Overview { daemon, repos, items }: &Overview) -> String {
         };
         text += &section(heading, &lines.lines().zip(&rows).map(entry).collect::<String>());
     }
+    text += &section(
+        "Allowed hosts (`fullsend hosts --withdraw HOST` takes one back)",
+        &super::hosts::grants(repos),
+    );
     if items.is_empty() {
         text += "\nNo items yet. An issue that you open on GitHub shows up here.\n";
     }

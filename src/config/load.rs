@@ -57,11 +57,11 @@ impl Config {
             }
             text => text.map_err(|error| in_file(unreadable(&error)))?,
         };
-        let mut config = Self::parse(&text, named, secrets).map_err(in_file)?;
+        let mut config = Self::parse(&text, &[], secrets).map_err(in_file)?;
         if let (Some(app), Some(folder)) = (&mut config.github.app, path.parent()) {
             app.private_key_path = folder.join(&app.private_key_path);
         }
-        Ok(Self { path: Some(path), ..config })
+        Self { path: Some(path), ..config }.watching(named, secrets)
     }
 
     /// The file that takes the default one's place, as an absolute path.
@@ -72,11 +72,26 @@ impl Config {
 
     pub fn parse(text: &str, named: &[RepoName], secrets: &Secrets) -> Result<Self, ConfigError> {
         let text = text.trim_start_matches('\u{feff}');
-        Self::from_toml(text, named, secrets).map_err(|mistake| ConfigError {
+        let config = Self::from_toml(text, secrets).map_err(|mistake| ConfigError {
             path: None,
             line: Some(1 + text.bytes().take(mistake.at).filter(|byte| *byte == b'\n').count()),
             message: crate::guard::redact_secrets(&explain(&mistake)).into(),
-        })
+        })?;
+        config.watching(named, secrets)
+    }
+
+    /// With `named`, if there are any, in the place of the listed repositories.
+    pub fn watching(self, named: &[RepoName], secrets: &Secrets) -> Result<Self, ConfigError> {
+        let mut repos = if named.is_empty() { self.repos.clone() } else { Vec::new() };
+        for name in named {
+            let name = self.github.own_repo(name, secrets);
+            let name = name.map_err(|problem| ConfigError::new(problem + "."))?;
+            if !repos.iter().any(|repo| repo.name == name) {
+                let entry = self.repo(&name).cloned();
+                repos.push(entry.unwrap_or(RepoSettings { name, policy: self.defaults.clone() }));
+            }
+        }
+        Ok(Self { repos, ..self })
     }
 
     pub fn repo(&self, name: &RepoName) -> Option<&RepoSettings> {
@@ -85,7 +100,9 @@ impl Config {
 
     /// The policy of a clone's `[[repos]]` entry, else `[defaults]`.
     pub fn policy_for_origin(&self, origin: Option<&str>) -> Policy {
-        let entry = origin.and_then(|origin| self.repo(&origin.parse().ok()?));
+        let name =
+            origin.and_then(|origin| self.github.repo_of_origin(origin, &Secrets::from_env()));
+        let entry = name.and_then(|name| self.repo(&name));
         entry.map_or(&self.defaults, |entry| &entry.policy).clone()
     }
 
@@ -121,7 +138,7 @@ impl Config {
         secrets.model_key(model).map(drop)
     }
 
-    fn from_toml(text: &str, named: &[RepoName], secrets: &Secrets) -> Checked<Self> {
+    fn from_toml(text: &str, secrets: &Secrets) -> Checked<Self> {
         let mut top = Table::parse(text)?;
         let github = sections::github(top.table("github")?, secrets)?;
         let sandbox = sections::sandbox(top.table("sandbox")?)?;
@@ -131,17 +148,8 @@ impl Config {
         let (defaults, listed) = (top.table("defaults")?, top.tables("repos")?);
         top.finish()?;
         let defaults = policy::defaults(defaults, &agents)?;
-        let listed = policy::repos(listed, &defaults, &agents)?;
-        let mut repos = if named.is_empty() { listed.clone() } else { Vec::new() };
-        for name in named {
-            if !repos.iter().any(|repo| repo.name == *name) {
-                let entry = listed.iter().find(|repo| repo.name == *name).cloned();
-                repos.push(entry.unwrap_or_else(|| RepoSettings {
-                    name: name.clone(),
-                    policy: defaults.clone(),
-                }));
-            }
-        }
+        let repos =
+            policy::repos(listed, &defaults, &agents, |name| github.own_repo(name, secrets))?;
         Ok(Self { path: None, github, sandbox, budget, agents, defaults, repos, dashboard })
     }
 }
@@ -151,7 +159,7 @@ fn explain(mistake: &Mistake) -> String {
     let Some(Unknown { key, nearest }) = &mistake.unknown else { return format!("{message}.") };
     let knows_it = |table: &&str| {
         let line = format!("{table}.{} = 0", toml::Value::from(key.as_str()));
-        let tried = Config::from_toml(&line, &[], &Secrets::default());
+        let tried = Config::from_toml(&line, &Secrets::default());
         Table::parse(&line).is_ok() && tried.err().is_none_or(|it| it.unknown.is_none())
     };
     let advice = match TABLES.into_iter().find(knows_it) {

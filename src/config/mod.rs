@@ -2,8 +2,10 @@
 
 mod agents;
 mod load;
+mod origin;
 mod paths;
 mod policy;
+mod restart;
 mod secrets;
 mod sections;
 mod settings;

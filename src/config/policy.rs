@@ -18,11 +18,12 @@ pub(super) fn repos(
     tables: Vec<Table>,
     defaults: &Policy,
     agents: &Agents,
+    on_github: impl Fn(&RepoName) -> Result<RepoName, String>,
 ) -> Checked<Vec<RepoSettings>> {
     let mut repos: Vec<RepoSettings> = Vec::new();
     for mut table in tables {
         let name = table.get("name", |text: String| {
-            let name: RepoName = text.parse()?;
+            let name = on_github(&text.parse()?)?;
             if repos.iter().any(|repo| repo.name == name) {
                 return Err(format!("{name} is listed twice. Keep one entry"));
             }

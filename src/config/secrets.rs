@@ -105,13 +105,3 @@ impl AppSettings {
         })
     }
 }
-
-impl GitHubSettings {
-    /// The host of the web pages and repositories, with its port if that is not the usual one.
-    pub fn host(&self) -> String {
-        let api = self.api_url.host_str().unwrap_or_default();
-        let hosted = api == "api.github.com" || api.ends_with(".ghe.com");
-        let host = api.strip_prefix("api.").filter(|_| hosted).unwrap_or(api);
-        self.api_url.port().map_or(host.to_owned(), |port| format!("{host}:{port}"))
-    }
-}

@@ -93,18 +93,21 @@ pub(super) fn duration(value: toml::Value) -> Value<Duration> {
 pub(super) fn endpoint(text: String) -> Value<Url> {
     let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let url = url.ok_or("it must be a URL that starts with https://")?;
-    let loopback = match url.host() {
+    if !url.username().is_empty() || url.password().is_some() {
+        Err("it must not hold a name or password. Secrets come from the environment".into())
+    } else if url.scheme() == "http" && !is_loopback(&url) {
+        Err("plain http is only for this computer (localhost). Use https".into())
+    } else {
+        Ok(url)
+    }
+}
+
+pub(super) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
         Some(Host::Domain(name)) => name == "localhost",
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
         None => false,
-    };
-    if !url.username().is_empty() || url.password().is_some() {
-        Err("it must not hold a name or password. Secrets come from the environment".into())
-    } else if url.scheme() == "http" && !loopback {
-        Err("plain http is only for this computer (localhost). Use https".into())
-    } else {
-        Ok(url)
     }
 }
 
@@ -131,6 +134,7 @@ pub(super) fn host(text: String) -> Value<String> {
         .split('/')
         .next()
         .unwrap_or_default();
+    let host = if text.contains("://") { host } else { crate::domain::host_opened_by(host) };
     let name = host.strip_prefix("*.").unwrap_or(host);
     if !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:[]".contains(c)) {
         Ok(host.to_owned())

@@ -6,7 +6,6 @@
 mod housekeeping;
 mod indexer;
 mod item;
-mod ledger;
 mod listing;
 mod logging;
 mod memory;
@@ -23,6 +22,7 @@ mod startup;
 pub use logging::init_logging;
 pub use startup::credentials;
 
+use crate::budget::Ledger;
 use crate::config::{Config, Paths, Secrets};
 use crate::domain::{RepoName, Timestamp};
 use crate::github::GitHub;
@@ -96,7 +96,7 @@ struct Daemon {
     github: GitHub,
     sandboxes: Sandboxes,
     runner: Runner,
-    ledger: ledger::Ledger,
+    ledger: Arc<Ledger>,
     slots: slots::Slots,
     polls: pacer::Pacer,
     listings: pacer::Pacer,

@@ -46,6 +46,8 @@ pub struct RepoState {
     pub begun: bool,
     pub cursor: Cursor,
     pub listed: u64,
+    /// As the store has them.
+    pub allowed_hosts: Vec<String>,
     /// This daemon has polled, and the first listing is complete.
     pub caught_up: bool,
     pub problem: Option<String>,
@@ -85,6 +87,7 @@ impl Repo {
             state: Mutex::new(RepoState {
                 policy: Arc::new(policy),
                 listed: daemon.store.count_listed(id)?,
+                allowed_hosts: daemon.store.allowed_hosts(id)?,
                 caught_up: false,
                 problem: None,
                 last_change: daemon.now(),
@@ -258,6 +261,7 @@ impl Repo {
             name: self.name.clone(),
             synced: *self.synced.borrow(),
             listed: state.listed,
+            allowed_hosts: state.allowed_hosts.clone(),
             problem: standstill.or_else(|| state.problem.clone()),
         }
     }
@@ -265,7 +269,7 @@ impl Repo {
 
 impl Daemon {
     fn host(&self) -> String {
-        self.config().github.api_url.host_str().unwrap_or_default().to_owned()
+        self.config().github.api_host().to_owned()
     }
 }
 

@@ -1,7 +1,8 @@
 //! Everything that has to be right before the daemon starts, each with one clear message.
 
 use super::repo::Repo;
-use super::{Daemon, Options, ledger, lock, pacer, random_id, slots};
+use super::{Change, Daemon, Options, lock, pacer, random_id, slots};
+use crate::budget::Ledger;
 use crate::config::{Config, GitHubSettings, Paths, Secrets};
 use crate::domain::Trouble;
 use crate::github::{self, Credentials, GitHub};
@@ -49,25 +50,31 @@ pub async fn start(options: Options) -> anyhow::Result<(Arc<Daemon>, Held)> {
     let (account, ()) =
         tokio::try_join!(account(&github, &store), check_sandboxes(&config, &sandboxes))?;
 
+    let max_parallel = config.sandbox.max_parallel;
+    let (config, changes) = (watch::Sender::new(Arc::new(config)), broadcast::Sender::new(1024));
+    let (in_force, clock, dashboards) = (config.subscribe(), github.clone(), changes.clone());
+    let ledger = Ledger::new(
+        store.clone(),
+        move || in_force.borrow().budget.clone(),
+        move || clock.now(),
+        move |item| drop(dashboards.send(Change::Item(item))),
+    );
     let daemon = Arc::new(Daemon {
         installation: installation(&store)?,
         account: Mutex::new(account),
         runs_dir: scratch.as_ref().map_or(&*paths.state_dir, TempDir::path).join("runs"),
         runner: Runner::new(sandboxes.clone(), secrets.clone()),
-        ledger: ledger::Ledger::default(),
-        slots: slots::Slots::new(
-            config.sandbox.max_parallel,
-            store.setting("paused")?.as_deref() == Some("true"),
-        ),
+        ledger: Arc::new(ledger),
+        slots: slots::Slots::new(max_parallel, store.setting("paused")?.as_deref() == Some("true")),
         polls: pacer::Pacer::default(),
         listings: pacer::Pacer::default(),
         repos: Mutex::default(),
         problems: Mutex::default(),
-        changes: broadcast::Sender::new(1024),
+        changes,
         dashboards: watch::Sender::new(0),
         stop: stop.child_token(),
         tasks: tokio_util::task::TaskTracker::new(),
-        config: watch::Sender::new(Arc::new(config)),
+        config,
         named,
         unless_configured,
         paths,
@@ -81,26 +88,28 @@ pub async fn start(options: Options) -> anyhow::Result<(Arc<Daemon>, Held)> {
     let opening =
         futures::stream::iter(settings).map(|settings| Repo::open(daemon.clone(), settings));
     let repos: Vec<Arc<Repo>> = opening.buffered(4).try_collect().await?;
-    for repo in repos {
-        daemon.add_repo(repo)?;
+    check_distinct(&repos)?;
+    for repo in &repos {
+        daemon.store.note_label_names(repo.id, &repo.policy().labels)?;
     }
+    *lock(&daemon.repos) = repos;
     Ok((daemon, Held { _lock: only_daemon, _scratch: scratch }))
 }
 
-impl Daemon {
-    pub(super) fn add_repo(&self, repo: Arc<Repo>) -> anyhow::Result<()> {
-        let mut repos = lock(&self.repos);
-        if let Some(twin) = repos.iter().find(|known| known.id == repo.id) {
+pub(super) fn check_distinct(repos: &[Arc<Repo>]) -> anyhow::Result<()> {
+    for (at, repo) in repos.iter().enumerate() {
+        if let Some(twin) = repos[..at].iter().find(|known| known.id == repo.id) {
             bail!(
                 "{} and {} are one repository, which was renamed. Name it once.",
                 twin.name,
                 repo.name
             );
         }
-        repos.push(repo);
-        Ok(())
     }
+    Ok(())
+}
 
+impl Daemon {
     /// After GitHub has turned the token down: `gh` may have a new one.
     pub(super) async fn renew_token(&self) -> anyhow::Result<()> {
         if let Credentials::Token(token) = credentials(&self.config().github, &self.secrets).await?
@@ -165,7 +174,7 @@ async fn account(github: &GitHub, store: &Store) -> anyhow::Result<String> {
     }
 }
 
-async fn check_sandboxes(config: &Config, sandboxes: &Sandboxes) -> anyhow::Result<()> {
+pub(super) async fn check_sandboxes(config: &Config, sandboxes: &Sandboxes) -> anyhow::Result<()> {
     let images: BTreeSet<_> = config.repos.iter().map(|repo| repo.policy.image.clone()).collect();
     for image in images {
         sandboxes.probe(image.as_deref()).await?;

@@ -11,15 +11,44 @@ pub type Number = u64;
 /// `owner/repo`. Like GitHub, it ignores letter case in comparisons.
 #[derive(Debug, Clone, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-pub struct RepoName(String);
+pub struct RepoName {
+    path: String,
+    host: Option<Box<RepoHost>>,
+}
+
+/// The host of the URL that a repository was named by.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RepoHost {
+    /// In lower case, without a user or a port.
+    pub name: String,
+    /// Then `name` may be an alias.
+    pub is_ssh: bool,
+}
+
+impl RepoHost {
+    fn new(authority: &str, is_ssh: bool) -> Box<Self> {
+        let host = authority.rsplit('@').next().unwrap_or_default();
+        let name = host.rsplit_once(':').filter(|_| !host.ends_with(']')).map_or(host, |it| it.0);
+        Box::new(Self { name: name.trim_end_matches('.').to_lowercase(), is_ssh })
+    }
+}
 
 impl RepoName {
+    /// It is kept until the configuration has checked it, and counts in no comparison.
+    pub fn host(&self) -> Option<&RepoHost> {
+        self.host.as_deref()
+    }
+
+    pub fn without_host(&self) -> Self {
+        Self { path: self.path.clone(), host: None }
+    }
+
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.path
     }
 
     pub fn owner(&self) -> &str {
-        self.0.split('/').next().unwrap_or_default()
+        self.path.split('/').next().unwrap_or_default()
     }
 }
 
@@ -29,15 +58,23 @@ impl FromStr for RepoName {
     /// Takes `owner/repo` or any web or clone URL of the repository.
     fn from_str(input: &str) -> Result<Self, String> {
         let text = input.trim();
-        let (path, is_url) = match (text.split_once("://"), text.split_once(':')) {
-            (Some((_, rest)), _) => (rest.split_once('/').map_or("", |(_, path)| path), true),
-            (None, Some((host, path))) if host.contains('@') => (path, true),
+        let (path, host) = match (text.split_once("://"), text.split_once(':')) {
+            (Some((scheme, rest)), _) => {
+                let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+                (path, Some(RepoHost::new(authority, scheme.contains("ssh"))))
+            }
+            (None, Some((host, path))) if host.contains('@') => {
+                (path, Some(RepoHost::new(host, true)))
+            }
             _ => match text.split_once('/') {
                 // An account's name has no dot, so this is a host without its scheme.
-                Some((host, path)) if host.contains('.') => (path, true),
-                _ => (text, false),
+                Some((host, path)) if host.contains('.') => {
+                    (path, Some(RepoHost::new(host, false)))
+                }
+                _ => (text, None),
             },
         };
+        let is_url = host.is_some();
         let path = if is_url { path.split(['?', '#']).next().unwrap_or_default() } else { path };
         let mut parts = path.trim_matches('/').split('/').map(str::trim);
         let owner = parts.next().unwrap_or_default();
@@ -48,7 +85,7 @@ impl FromStr for RepoName {
                 && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
         };
         if valid(owner) && valid(name) && (is_url || parts.next().is_none()) {
-            Ok(Self(format!("{owner}/{name}")))
+            Ok(Self { path: format!("{owner}/{name}"), host })
         } else {
             Err(format!("{input:?} is not a repository: write OWNER/REPO or its URL"))
         }
@@ -65,25 +102,29 @@ impl TryFrom<String> for RepoName {
 
 impl From<RepoName> for String {
     fn from(name: RepoName) -> Self {
-        name.0
+        match name.host.as_deref() {
+            Some(RepoHost { name: host, is_ssh: true }) => format!("ssh://{host}/{}", name.path),
+            Some(RepoHost { name: host, .. }) => format!("https://{host}/{}", name.path),
+            None => name.path,
+        }
     }
 }
 
 impl PartialEq for RepoName {
     fn eq(&self, other: &Self) -> bool {
-        self.0.eq_ignore_ascii_case(&other.0)
+        self.path.eq_ignore_ascii_case(&other.path)
     }
 }
 
 impl Hash for RepoName {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.to_ascii_lowercase().hash(state);
+        self.path.to_ascii_lowercase().hash(state);
     }
 }
 
 impl fmt::Display for RepoName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
+        f.pad(&self.path)
     }
 }
 

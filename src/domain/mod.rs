@@ -3,6 +3,7 @@
 mod facts;
 mod file_change;
 mod history;
+mod hosts;
 mod ids;
 mod journal;
 mod money;
@@ -20,6 +21,7 @@ mod watch;
 pub use facts::*;
 pub use file_change::*;
 pub use history::*;
+pub use hosts::*;
 pub use ids::*;
 pub use jiff::Timestamp;
 pub use journal::*;

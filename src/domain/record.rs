@@ -194,6 +194,9 @@ pub struct Seen {
     pub taken: BTreeSet<String>,
     /// Requests that wait to settle, or for their author's rights.
     pub waiting: BTreeMap<String, Sight>,
+    /// The labels that fullsend put on, by the names that they had then. `None` before the first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_labels: Option<BTreeSet<(Number, String)>>,
 }
 
 /// What a person had before them when they asked, as far as fullsend can tell.

@@ -36,6 +36,9 @@ pub struct RepoStatus {
     pub synced: bool,
     /// Issues and pull requests listed so far.
     pub listed: u64,
+    /// The hosts that the maintainer granted after a refusal.
+    #[serde(default)]
+    pub allowed_hosts: Vec<String>,
     pub problem: Option<String>,
 }
 

@@ -2,6 +2,7 @@
 
 use super::hosts::{HostRules, parse_host};
 use crate::config::Secrets;
+use crate::domain::named_address;
 use http::header::{HOST, PROXY_AUTHORIZATION};
 use http::{Request, Uri};
 use http_body_util::Empty;
@@ -110,7 +111,11 @@ impl Dialer {
         // A proxy picks the address itself, so then all of them must be allowed.
         let must_refuse = allowed.is_empty() || upstream.is_some();
         if let Some(address) = refused.iter().min().filter(|_| must_refuse) {
-            return Err(Denial::NotPublic(address.to_string()));
+            let address = SocketAddr::new(address.ip().to_canonical(), address.port()).to_string();
+            return Err(Denial::NotPublic(match &target.host {
+                Host::Domain(name) => named_address(name, &address),
+                _ => address,
+            }));
         }
         let addresses = match &upstream {
             Some(proxy) => resolve(&address_of(proxy)?).await?,

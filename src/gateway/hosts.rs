@@ -1,5 +1,6 @@
 //! Which hosts and addresses a sandbox may reach. No I/O.
 
+use crate::domain::host_opened_by;
 use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use url::Host;
@@ -41,7 +42,8 @@ struct Entry {
 impl HostRules {
     /// Takes `allow_hosts`: each is a name, `*.name` or an address, with or without `:port`.
     pub fn only(allow_hosts: &[String]) -> Self {
-        let entries = allow_hosts.iter().filter_map(|text| Entry::parse(text)).collect();
+        let entries =
+            allow_hosts.iter().filter_map(|text| Entry::parse(host_opened_by(text))).collect();
         Self { entries, any_public: false }
     }
 

@@ -4,8 +4,8 @@
 //! [`Call::Watch`] the connection only carries replies.
 
 use crate::domain::{
-    Action, Candidate, Detail, Entry, Health, ItemRef, Overview, Patch, RepoStatus, Row, RunKey,
-    Sha, Stats,
+    Action, Candidate, Detail, Entry, Health, ItemRef, Overview, Patch, RepoName, RepoStatus, Row,
+    RunKey, Sha, Stats,
 };
 use serde::{Deserialize, Serialize};
 
@@ -52,6 +52,11 @@ pub enum Call {
     /// Lets the runs of the item's repository reach a host that they were refused.
     AllowHost {
         item: ItemRef,
+        host: String,
+    },
+    /// Takes a grant back, in one repository or in all.
+    WithdrawHost {
+        repo: Option<RepoName>,
         host: String,
     },
     /// Where `git fetch` finds the item's latest commit, pushed or not.

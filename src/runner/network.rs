@@ -89,7 +89,7 @@ impl Network {
 
 /// Clouds hand out credentials there, so such an address is never one key press from allowed.
 fn is_link_local(host: &str) -> bool {
-    match host.parse() {
+    match crate::domain::host_opened_by(host).parse() {
         Ok(SocketAddr::V4(address)) => address.ip().is_link_local(),
         Ok(SocketAddr::V6(address)) => address.ip().is_unicast_link_local(),
         Err(_) => false,

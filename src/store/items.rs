@@ -38,7 +38,7 @@ pub struct Commit<'a> {
     pub audit: &'a [Audit],
     pub taken_runs: &'a [RunKey],
     pub forgotten_receipts: &'a [String],
-    pub extend_budget: bool,
+    pub extend_budget: Option<&'a str>,
     pub outsider_triages: usize,
 }
 
@@ -92,8 +92,8 @@ impl Store {
             for key in commit.forgotten_receipts {
                 db.run("DELETE FROM journal WHERE repo = ? AND number = ? AND key = ?", params![repo, number, key])?;
             }
-            if commit.extend_budget {
-                super::spend::extend_budgets(db, item)?;
+            if let Some(run) = commit.extend_budget {
+                super::spend::extend_budget(db, item, run)?;
             }
             if commit.outsider_triages > 0 {
                 db.run(

@@ -5,6 +5,7 @@ mod hosts;
 mod issues;
 mod items;
 mod journal;
+mod labels;
 mod open;
 mod repos;
 mod rows;
@@ -20,7 +21,7 @@ pub use rows::Summary;
 pub use spend::Spent;
 
 use crate::domain::{Number, Timestamp};
-use rusqlite::{Connection, OptionalExtension, Transaction};
+use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub type Result<T> = std::result::Result<T, StoreError>;
@@ -36,6 +37,13 @@ pub struct ItemId {
     pub number: Number,
 }
 
+impl ItemId {
+    /// False for the number 0, under which runs that belong to no item are counted.
+    pub fn is_item(self) -> bool {
+        self.number != 0
+    }
+}
+
 /// Calls are short and block. A call that changes anything is on disk when it returns.
 #[derive(Clone)]
 pub struct Store(Arc<Mutex<Connection>>);
@@ -48,7 +56,8 @@ impl Store {
 
     fn transact<T>(&self, work: impl FnOnce(&Transaction) -> rusqlite::Result<T>) -> Result<T> {
         let mut db = self.db();
-        let transaction = db.transaction()?;
+        // A command may be counting its spend. Only a transaction that writes at once waits for it.
+        let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let result = work(&transaction)?;
         transaction.commit()?;
         Ok(result)

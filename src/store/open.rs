@@ -9,7 +9,10 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 /// Never edit one that has been released: add the next.
-const MIGRATIONS: &[M] = &[M::up(include_str!("migrations/001_initial.sql"))];
+const MIGRATIONS: &[M] = &[
+    M::up(include_str!("migrations/001_initial.sql")),
+    M::up(include_str!("migrations/002_named_caps.sql")),
+];
 
 impl Store {
     pub fn open(path: &Path) -> anyhow::Result<Self> {

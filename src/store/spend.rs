@@ -2,7 +2,7 @@
 
 use super::columns::Queries;
 use super::{ItemId, Result, Store};
-use crate::domain::{Charge, Role};
+use crate::domain::{Charge, RepoName, Role, RunKey};
 use rusqlite::{Transaction, params};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -55,27 +55,41 @@ impl Store {
         })
     }
 
-    pub fn extensions(&self, budget: &str) -> Result<u32> {
-        Ok(self.db().value("SELECT count FROM extensions WHERE budget = ?", [budget])?)
+    /// Where to count a run that belongs to no item. Its key starts with the repository's name,
+    /// since one that no daemon has watched has no id.
+    pub fn name_run_without_item(&self, host: &str, repo: &RepoName) -> Result<(ItemId, RunKey)> {
+        let sql = "SELECT id FROM repos WHERE host = ? AND name = ?";
+        let id = self.db().value(sql, [host, repo.as_str()])?;
+        Ok((ItemId { repo: id, number: 0 }, format!("{repo} {:x}", fastrand::u64(..))))
     }
 
-    /// Notes which budget the next go-ahead for this item extends.
-    pub fn note_budget_stop(&self, item: ItemId, run: &str, budget: &str) -> Result<()> {
+    /// How many go-aheads a cap has had. Those of the first release name only the scope.
+    pub fn extensions(&self, cap: &str, scope: &str) -> Result<u32> {
+        let sql = "SELECT sum(count) FROM extensions WHERE budget IN (?1 || ' ' || ?2, ?2)";
+        Ok(self.db().value(sql, [cap, scope])?)
+    }
+
+    /// Notes what a go-ahead for this run would extend.
+    pub fn note_budget_stop(&self, item: ItemId, run: &str, cap: &str, scope: &str) -> Result<()> {
         let sql = "UPDATE runs SET stopped_by = ? WHERE repo = ? AND number = ? AND key = ?";
-        self.db().run(sql, params![budget, item.repo, item.number, run])?;
+        self.db().run(sql, params![format!("{cap} {scope}"), item.repo, item.number, run])?;
         Ok(())
     }
 }
 
-/// A budget that stopped several runs is extended once.
-pub(super) fn extend_budgets(db: &Transaction, item: ItemId) -> rusqlite::Result<()> {
+/// Extends the cap that stopped `run`, for all of the item's runs that it stopped. A budget that
+/// several of them share is extended once.
+pub(super) fn extend_budget(db: &Transaction, item: ItemId, run: &str) -> rusqlite::Result<()> {
     let key = params![item.repo, item.number];
     db.run(
-        "INSERT INTO extensions
-         SELECT DISTINCT stopped_by, 1 FROM runs
-         WHERE repo = ? AND number = ? AND stopped_by IS NOT NULL AND ended_at IS NOT NULL
+        "WITH stops AS (
+             SELECT key, stopped_by, substr(stopped_by, 1, instr(stopped_by, ' ')) AS cap FROM runs
+             WHERE repo = ? AND number = ? AND ended_at IS NOT NULL
+         )
+         INSERT INTO extensions
+         SELECT DISTINCT stopped_by, 1 FROM stops WHERE cap = (SELECT cap FROM stops WHERE key = ?)
          ON CONFLICT DO UPDATE SET count = count + 1",
-        key,
+        params![item.repo, item.number, run],
     )?;
     let sql =
         "UPDATE runs SET stopped_by = NULL WHERE repo = ? AND number = ? AND ended_at IS NOT NULL";

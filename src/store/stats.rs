@@ -36,7 +36,11 @@ impl Store {
             usd_per_merged_pull: (merged_pulls > 0).then(|| total_usd / merged_pulls as f64),
             by_day,
             by_repo: spend_by(&db, "repo_name", "2 DESC")?,
-            by_item: spend_by(&db, "repo_name || '#' || number", "2 DESC")?,
+            by_item: spend_by(
+                &db,
+                "repo_name || iif(number, '#' || number, ' (no item)')",
+                "2 DESC",
+            )?,
             by_role: spend_by(&db, "role", "2 DESC")?,
             stages: stage_times(&db)?,
             reviewers,
@@ -50,8 +54,10 @@ fn spend_by(
     order: &'static str,
 ) -> rusqlite::Result<Vec<Spend>> {
     let sql = format!(
-        "WITH named AS MATERIALIZED (SELECT id AS repo, facts ->> '$.name' AS repo_name FROM repos)
-         SELECT {name}, total(usd), sum(tokens) FROM spend JOIN named USING (repo) GROUP BY 1 ORDER BY {order}"
+        "WITH named AS MATERIALIZED (SELECT id AS repo, facts ->> '$.name' AS name FROM repos),
+              calls AS (SELECT spend.*, coalesce(name, substr(run, 1, instr(run, ' ') - 1)) AS repo_name
+                        FROM spend LEFT JOIN named USING (repo))
+         SELECT {name}, total(usd), sum(tokens) FROM calls GROUP BY 1 ORDER BY {order}"
     );
     db.all(&sql, [], |row| Ok(Spend { name: row.get(0)?, usd: row.get(1)?, tokens: row.get(2)? }))
 }

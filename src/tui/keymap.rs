@@ -40,6 +40,7 @@ commands! {
         Merge        "merge"         "m"                "merge"        "Merge this head"
         Allow        "allow"         "A"                "go ahead"     "Go ahead, or try again"
         AllowHost    "allow-host"    "H"                "allow host"   "Allow a refused host"
+        WithdrawHost "withdraw-host" "W"                "hosts"        "Allowed hosts; withdraw"
     }
     "Steer" {
         Triage       "triage"        "T"                "triage"       "Run triage"

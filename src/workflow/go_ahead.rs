@@ -165,10 +165,12 @@ impl Planner<'_> {
     }
 
     pub(super) fn allow(&mut self, call: &Call, pin: Option<&str>) -> Result<(), Refusal> {
-        if pin.is_none() && self.trouble().is_some() {
-            if self.record.troubles.values().any(|trouble| trouble.kind == TroubleKind::Budget) {
+        if let Some(shown) = self.trouble().filter(|_| pin.is_none()) {
+            // Other runs may have stopped at other caps, which the person was not told of.
+            if shown.kind == TroubleKind::Budget {
                 self.grant(call, Scope::Budget, String::new());
-                self.out.extend_budget = true;
+                let stopped = self.record.troubles.iter().find(|(_, trouble)| **trouble == shown);
+                self.out.extend_budget = stopped.map(|(run, _)| run.clone());
             }
             self.record.troubles.clear();
             self.out.forget = self.refused_writes().into_iter().map(|(key, _)| key).collect();

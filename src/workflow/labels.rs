@@ -2,6 +2,7 @@
 
 use super::{Effect, Planner, Write};
 use crate::domain::{EventKind, Label, Number, Stage};
+use std::collections::BTreeSet;
 
 pub fn addition_prefix(on: Number, label: Label) -> String {
     format!("label-{on}-{}-", label.default_name())
@@ -42,11 +43,55 @@ impl Planner<'_> {
         places
     }
 
+    /// Remembers each label by its name, so that it still comes off after a renaming.
+    pub(super) fn note_own_labels(&mut self) {
+        let was_added = |on, label| {
+            let prefix = addition_prefix(on, label);
+            self.observed.journal.keys().any(|key| key.starts_with(&prefix))
+        };
+        let noted = self.record.seen.own_labels.as_ref();
+        let mut own = BTreeSet::new();
+        for (on, names, _) in self.label_places() {
+            let is_own = |name: &&String| match (self.policy.label_named(name), noted) {
+                (Some(label), _) => was_added(on, label),
+                (None, Some(noted)) => noted.contains(&(on, name.to_lowercase())),
+                // The first release noted no names, so the default ones are all that is known.
+                (None, None) => Label::ALL.into_iter().any(|label| {
+                    let shown = |name: &String| self.policy.label_named(name) == Some(label);
+                    label.default_name() == *name
+                        && was_added(on, label)
+                        && !names.iter().any(shown)
+                }),
+            };
+            own.extend(names.iter().filter(is_own).map(|name| (on, name.to_lowercase())));
+        }
+        // Before the write, since the daemon may stop right after it.
+        for effect in self.label_additions() {
+            if let Write::AddLabel { on, name, .. } = effect.write {
+                own.insert((on, name.to_lowercase()));
+            }
+        }
+        if noted.is_some() || !own.is_empty() {
+            self.record.seen.own_labels = Some(own);
+        }
+    }
+
+    fn is_own_former_label(&self, on: Number, name: &str) -> bool {
+        let own = self.record.seen.own_labels.as_ref();
+        self.policy.label_named(name).is_none()
+            && own.is_some_and(|own| own.contains(&(on, name.to_lowercase())))
+    }
+
     pub(super) fn label_removals(&self) -> Vec<Effect> {
         let waiting = self.waiting_labels();
         let mut removals = Vec::new();
         for (on, names, wanted) in self.label_places() {
             for name in names {
+                if self.is_own_former_label(on, name) {
+                    let key = self.next_key(&format!("unlabel-{on}-former-{name}-"));
+                    removals
+                        .push(Effect { key, write: Write::RemoveLabel { on, name: name.clone() } });
+                }
                 let Some(label) =
                     self.policy.label_named(name).filter(|label| Some(*label) != wanted)
                 else {

@@ -73,7 +73,8 @@ pub struct Plan {
     pub has_post_in_doubt: bool,
     /// Receipts to drop, so that their refused writes are tried again.
     pub forget: Vec<String>,
-    pub extend_budget: bool,
+    /// The run whose cap a go-ahead raises.
+    pub extend_budget: Option<RunKey>,
     pub merging: Option<Merging>,
     pub wake: Option<Timestamp>,
     pub glance: Option<Glance>,
@@ -170,6 +171,7 @@ impl Planner<'_> {
     fn finish(mut self) -> Plan {
         if !self.observed.is_ignored() {
             self.note_status();
+            self.note_own_labels();
             self.out.runs = self.wanted_runs();
             self.out.effects = self.effects();
             self.out.ask = self.question().map(|question| self.ask(&question));

@@ -87,7 +87,7 @@ impl Driver {
                     audit: &plan.audit,
                     taken_runs: &taken_runs,
                     forgotten_receipts: &plan.forget,
-                    extend_budget: plan.extend_budget,
+                    extend_budget: plan.extend_budget.as_deref(),
                     outsider_triages: new_grants.filter(|grant| grant.by.is_none()).count(),
                 },
             )?;

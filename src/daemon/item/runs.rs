@@ -1,8 +1,8 @@
 //! Starting the runs that a plan wants, and cancelling the rest.
 
 use super::{Driver, Poke};
+use crate::budget::RunMeter;
 use crate::config::Policy;
-use crate::daemon::ledger::RunMeter;
 use crate::daemon::repo::Repo;
 use crate::daemon::{Change, Daemon, backoff, indexer};
 use crate::domain::{Materials, Role, RunError, RunOrder, RunOutcome, Task, Trouble, TroubleKind};
@@ -122,7 +122,7 @@ impl Work {
     async fn run(&self) -> RunOutcome {
         let Self { daemon, repo, item, order, .. } = self;
         let meter = RunMeter {
-            daemon: daemon.clone(),
+            ledger: daemon.ledger.clone(),
             item: *item,
             run: order.key.clone(),
             role: order.task.role(),

@@ -1,11 +1,11 @@
 //! The calls that have one answer.
 
-use super::detail;
+use super::{detail, hosts};
 use crate::agent::read_transcript;
 use crate::daemon::item::Poke;
 use crate::daemon::repo::Repo;
 use crate::daemon::{Change, Daemon, indexer, listing};
-use crate::domain::{Action, ItemRef};
+use crate::domain::{Action, ItemRef, RepoName};
 use crate::github;
 use crate::protocol::{Call, Reply};
 use crate::store::ItemId;
@@ -62,22 +62,10 @@ pub async fn answer(daemon: &Arc<Daemon>, call: Call) -> anyhow::Result<Reply> {
             Reply::Transcript { entries, next_offset }
         }
         Call::AllowHost { item, host } => {
-            let (repo, _) = resolve(daemon, &item).await?;
-            let items = store.allow_host(repo.id, &host)?;
-            if items.is_empty() {
-                bail!(
-                    "No run in {} was refused {host}. To allow it anyway, add it to `allow_hosts`.",
-                    repo.name
-                );
-            }
-            for item in items {
-                daemon.announce(Change::Item(item));
-                repo.poke(daemon, item.number, Poke::Retry);
-            }
-            let name = &repo.name;
-            Reply::Done(format!(
-                "New runs in {name} may reach {host}. What it blocked tries again."
-            ))
+            Reply::Done(hosts::allow(daemon, &resolve(daemon, &item).await?.0, &host)?)
+        }
+        Call::WithdrawHost { repo, host } => {
+            Reply::Done(hosts::withdraw(daemon, &watched(daemon, repo.as_ref())?, &host)?)
         }
         Call::Stats => {
             let store = store.clone();
@@ -118,9 +106,11 @@ async fn act(daemon: &Arc<Daemon>, item: &ItemRef, action: Action) -> anyhow::Re
     answer.await.with_context(lost)?.map_err(|why| anyhow!(why))
 }
 
-async fn resolve(daemon: &Arc<Daemon>, item: &ItemRef) -> anyhow::Result<(Arc<Repo>, ItemId)> {
+/// The repository of that name, or else all.
+fn watched(daemon: &Daemon, name: Option<&RepoName>) -> anyhow::Result<Vec<Arc<Repo>>> {
     let mut repos = daemon.repos();
-    if let Some(name) = &item.repo {
+    if let Some(name) = name {
+        daemon.config().github.own_repo(name, &daemon.secrets).map_err(|why| anyhow!("{why}."))?;
         repos.retain(|repo| repo.name == *name || repo.facts().name == *name);
         if repos.is_empty() {
             bail!(
@@ -128,6 +118,11 @@ async fn resolve(daemon: &Arc<Daemon>, item: &ItemRef) -> anyhow::Result<(Arc<Re
             );
         }
     }
+    Ok(repos)
+}
+
+async fn resolve(daemon: &Arc<Daemon>, item: &ItemRef) -> anyhow::Result<(Arc<Repo>, ItemId)> {
+    let repos = watched(daemon, item.repo.as_ref())?;
     let mut found = Vec::new();
     for repo in &repos {
         found.extend(daemon.store.item_of(repo.id, item.number)?.map(|id| (repo.clone(), id)));

@@ -2,6 +2,7 @@
 
 mod calls;
 mod detail;
+mod hosts;
 mod overview;
 
 use super::Daemon;

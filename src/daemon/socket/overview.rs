@@ -3,7 +3,9 @@
 use super::super::repo::Repo;
 use super::super::{Change, Daemon, lock};
 use super::send;
-use crate::domain::{Health, Issue, ItemRef, Overview, RepoStatus, Row, State, Status};
+use crate::domain::{
+    Health, Issue, ItemRef, Overview, RepoStatus, Row, State, Status, host_opened_by,
+};
 use crate::protocol::Reply;
 use crate::store::{Summary, day_of};
 use crate::workflow::backlog_status;
@@ -121,7 +123,9 @@ pub fn row(repo: &Repo, summary: Summary) -> Row {
         false => backlog_status(&Issue { open, is_pull, ..Issue::default() }),
     });
     let mut refused_hosts = summary.refused_hosts;
-    refused_hosts.retain(|host| open && !repo.policy().allow_hosts.contains(host));
+    let is_allowed =
+        |host: &str| repo.policy().allow_hosts.iter().any(|it| it == host_opened_by(host));
+    refused_hosts.retain(|host| open && !is_allowed(host));
     Row {
         repo: repo.name.clone(),
         pull: summary.pull.or(is_pull.then_some(number)),

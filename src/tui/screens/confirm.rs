@@ -32,6 +32,9 @@ fn wording(command: Command) -> (&'static str, &'static str, &'static str) {
         Command::AllowHost => {
             ("Allow a host?", "Runs in this repository may then reach it.", "allow")
         }
+        Command::WithdrawHost => {
+            ("Withdraw a host?", "New runs in this repository are then refused it.", "withdraw")
+        }
         Command::Triage => {
             ("Run triage?", "The item starts over from the issue's text.", "run triage")
         }

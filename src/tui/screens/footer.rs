@@ -65,6 +65,9 @@ fn hints(app: &App, is_searching: bool) -> Vec<Hint> {
             let mut hints = plainly(&[C::Open, C::Diff, C::Runs, C::Item, C::Stats]);
             hints.insert(if app.health.paused { 0 } else { hints.len() }, pause);
             hints.insert(5, (C::Search, "filter"));
+            if app.row().is_some_and(|row| !app.allowed_hosts(row).is_empty()) {
+                hints.insert(5, C::WithdrawHost.hint());
+            }
             [hints, plainly(&[C::Browse, C::Copy])].concat()
         }
         Screen::Decision => {

@@ -43,7 +43,12 @@ impl App {
         }
         let (Some(row), Some(head)) = (self.row(), self.shown_head()) else { return };
         let item = row.item();
-        if let Some(lack) = lack(command, row, head) {
+        let hosts = match command {
+            Command::AllowHost => row.refused_hosts.clone(),
+            Command::WithdrawHost => self.allowed_hosts(row).to_vec(),
+            _ => Vec::new(),
+        };
+        if let Some(lack) = lack(command, row, head, &hosts) {
             self.notice = Some(Notice::Info(format!("{item} {lack}.")));
             return;
         }
@@ -53,8 +58,8 @@ impl App {
             title: row.title.clone(),
             pull: row.pull,
             head: head.clone(),
-            hosts: if command == Command::AllowHost { row.refused_hosts.clone() } else { vec![] },
-            cursor: (command == Command::AllowHost).then_some(0),
+            cursor: (!hosts.is_empty()).then_some(0),
+            hosts,
             release: None,
         };
         self.inbox.picked = true;
@@ -65,6 +70,12 @@ impl App {
             self.drafts.entry(dialog.draft_key()).or_default();
         }
         self.overlay = Some(Overlay::Confirm(Box::new(dialog)));
+    }
+
+    /// The grants of the row's repository.
+    pub(in crate::tui) fn allowed_hosts(&self, row: &Row) -> &[String] {
+        let repo = self.repos.iter().find(|repo| repo.name == row.repo);
+        repo.map_or(&[], |repo| &repo.allowed_hosts)
     }
 
     fn dialog(&self) -> Option<&Dialog> {
@@ -179,6 +190,10 @@ impl App {
             Command::Review => Action::Review,
             Command::Trace => Action::Trace,
             Command::Stop => Action::Stop,
+            Command::WithdrawHost => {
+                let host = dialog.hosts.get(dialog.cursor?)?.clone();
+                return Some(Call::WithdrawHost { repo: item.repo, host });
+            }
             _ => {
                 return Some(Call::AllowHost {
                     item,
@@ -228,10 +243,13 @@ impl App {
 }
 
 /// What the item lacks for `command` to mean anything. All else is for the daemon to judge.
-fn lack(command: Command, row: &Row, head: &Sha) -> Option<&'static str> {
+fn lack(command: Command, row: &Row, head: &Sha, hosts: &[String]) -> Option<&'static str> {
     match command {
         Command::Allow if !row.status.can_allow => Some("is not waiting for a go-ahead"),
-        Command::AllowHost if row.refused_hosts.is_empty() => Some("was refused no host"),
+        Command::AllowHost if hosts.is_empty() => Some("was refused no host"),
+        Command::WithdrawHost if hosts.is_empty() => {
+            Some("is in a repository with no allowed host")
+        }
         _ if !command.is_decision() => None,
         _ if row.status.state == State::Merged => Some("is already merged"),
         _ if row.pull.is_none() || head.0.is_empty() => Some("has no pull request to decide on"),

@@ -42,7 +42,9 @@ impl App {
             C::Approve | C::Rework | C::Reject | C::Merge | C::Allow | C::AllowHost => {
                 self.ask(command);
             }
-            C::Triage | C::Code | C::Review | C::Trace | C::Stop => self.ask(command),
+            C::Triage | C::Code | C::Review | C::Trace | C::Stop | C::WithdrawHost => {
+                self.ask(command)
+            }
             _ => self.read(command),
         }
         None

@@ -18,6 +18,7 @@ fn overview() -> Reply {
             name: "acme/app".parse().unwrap(),
             synced: true,
             listed: 4,
+            allowed_hosts: Vec::new(),
             problem: None,
         }],
         items: vec![

@@ -1,6 +1,7 @@
 //! Tests of the configuration.
 
 mod files;
+mod hosts;
 mod mistakes;
 mod secrets;
 mod settings;

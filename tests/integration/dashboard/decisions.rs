@@ -252,3 +252,14 @@ fn the_word_that_something_was_done_goes_by_itself_but_a_refusal_stays() {
 fn the_narrowest_diff_offers_the_decisions() {
     Dashboard::busy().press("d").shows("a approve  r rework  x reject  n finding");
 }
+
+#[test]
+fn a_repositorys_allowed_hosts_are_listed_and_withdrawn() {
+    let mut dashboard = Dashboard::busy();
+    dashboard.press("W").shows("no allowed host");
+    let grants = ["a.example", "mirror.example@10.0.0.5:443"].map(String::from);
+    dashboard.change(|world| world.repos[0].allowed_hosts = grants.to_vec());
+    dashboard.press("W").shows(&grants[0]).shows(&grants[1]).press("j\r");
+    let call = Call::WithdrawHost { repo: item(SPLIT).repo, host: grants[1].clone() };
+    assert_eq!(dashboard.world.orders(), [call]);
+}

@@ -105,7 +105,13 @@ pub fn long() -> World {
         format!("長い説明 👩‍💻 \x1b[2J\x1b]0;title\x07{} {}", "word ".repeat(30), "x".repeat(200));
     let mut world = World::busy();
     let other: RepoName = "an-organisation/a-repository-with-a-very-long-name".parse().unwrap();
-    world.repos.push(RepoStatus { name: other.clone(), synced: false, listed: 300, problem: None });
+    world.repos.push(RepoStatus {
+        name: other.clone(),
+        synced: false,
+        listed: 300,
+        allowed_hosts: vec![],
+        problem: None,
+    });
     world.items.extend((100..400).map(|number| {
         bare_detail(&Row { repo: other.clone(), ..row(number, State::ReadyForMerge, &words, "") })
     }));

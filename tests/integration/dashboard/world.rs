@@ -149,7 +149,13 @@ impl World {
             ..Health::default()
         };
         let name = item(0).repo.unwrap();
-        let repos = vec![RepoStatus { name, synced: true, listed: 8, problem: None }];
+        let repos = vec![RepoStatus {
+            name,
+            synced: true,
+            listed: 8,
+            allowed_hosts: vec![],
+            problem: None,
+        }];
         Self { health, repos, ..Self::default() }
     }
 
@@ -220,7 +226,10 @@ impl World {
     pub fn orders(&self) -> Vec<Call> {
         let is_order = |call: &&Call| {
             use Call::*;
-            matches!(call, Act { .. } | AllowHost { .. } | Pause | Resume | Shutdown)
+            matches!(
+                call,
+                Act { .. } | AllowHost { .. } | WithdrawHost { .. } | Pause | Resume | Shutdown
+            )
         };
         self.calls.iter().filter(is_order).cloned().collect()
     }

@@ -115,7 +115,7 @@ async fn a_name_that_resolves_to_loopback_needs_the_address_too() {
     for rules in [HostRules::only(&["localhost".into()]), HostRules::any_public(&[])] {
         let proxy = Proxy::start(rules, &[]);
         assert!(proxy.get(&url).await.starts_with("403"));
-        assert_eq!(proxy.refused(), [address.to_string()]);
+        assert_eq!(proxy.refused(), [format!("localhost@{address}")]);
     }
     assert!(seen.lock().unwrap().is_empty());
     let proxy = Proxy::start(HostRules::any_public(&[address.to_string()]), &[]);

@@ -11,8 +11,10 @@ async fn sets_up_and_runs_offline(files: &[(&str, &str)], add_test: &str, expect
         let job = world.triage_job(agent(add_test, ready("")));
         let outcome = world.triage(&job).await;
         let refused = std::mem::take(&mut *world.refused.lock().unwrap());
-        let addresses: Vec<_> =
-            refused.into_iter().filter(|it| it.parse::<SocketAddr>().is_ok()).collect();
+        let addresses: Vec<_> = refused
+            .into_iter()
+            .filter(|it| host_opened_by(it).parse::<SocketAddr>().is_ok())
+            .collect();
         match outcome {
             Ok(report) => break (job, report),
             // The package client's registry is a mirror at a private address here. Allow what

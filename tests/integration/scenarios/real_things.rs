@@ -102,7 +102,10 @@ fn fix_project(files: &[(&str, &str)], add_test: &str, fix: &str, test_command: 
         world.until("the flow to rest", || at_rest().is_some());
         // A registry mirror at a private address has to be allowed, as its maintainer would.
         let Row { refused_hosts: refused, since, .. } = at_rest().unwrap();
-        let Some(mirror) = refused.iter().find(|host| host.parse::<SocketAddr>().is_ok()) else {
+        let Some(mirror) = refused
+            .iter()
+            .find(|host| fullsend::domain::host_opened_by(host).parse::<SocketAddr>().is_ok())
+        else {
             break;
         };
         world.ok(&format!("allow 1 --host {mirror}"));

@@ -190,8 +190,7 @@ impl World {
         }
         if self.rng.u32(..12) == 0 {
             let again = workflow::plan(&plan.record, observed, &[], &self.policy, now);
-            let first =
-                Plan { audit: vec![], forget: vec![], extend_budget: false, ..plan.clone() };
+            let first = Plan { audit: vec![], forget: vec![], extend_budget: None, ..plan.clone() };
             assert_eq!(Plan { wake: first.wake, ..again }, first, "planning twice adds something");
         }
         assert!(plan.status.reason.ends_with('.'), "no reason: {:?}", plan.status);
