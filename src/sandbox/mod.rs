@@ -16,6 +16,7 @@ mod spec;
 pub use disk::{MAX_EXPORT_BYTES, MAX_EXPORT_FILES, MAX_FILE_BYTES};
 pub use environment::Environment;
 pub use forwarder::run_helper_if_asked;
+pub(crate) use output::Excerpt;
 pub use project::Project;
 pub use running::{Exporter, Sandbox};
 pub use runtime::RuntimeInfo;

@@ -22,6 +22,8 @@ mod planner;
 
 mod reliability;
 
+mod reports;
+
 mod runner;
 
 mod sandbox;

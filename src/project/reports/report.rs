@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::LazyLock;
 
-const MAX_TESTS: usize = 500_000;
+pub(super) const MAX_TESTS: usize = 500_000;
 const MAX_NAME_BYTES: usize = 500;
 const MAX_ERRORS: usize = 200;
 /// Between the parts of a name: file, suite, test.
@@ -63,6 +63,10 @@ impl Tally {
         self.runs.get(&runner).copied().unwrap_or_default()
     }
 
+    pub fn has_runs(&self) -> bool {
+        !self.runs.is_empty()
+    }
+
     pub fn test(&mut self, name: &str, outcome: Outcome) {
         if self.report.tests.len() >= MAX_TESTS {
             return self.error(&format!("There are more than {MAX_TESTS} tests."));
@@ -88,7 +92,7 @@ impl Tally {
     }
 
     pub fn into_report(self) -> Option<Report> {
-        (!self.runs.is_empty()).then_some(self.report)
+        (self.has_runs() || !self.report.errors.is_empty()).then_some(self.report)
     }
 }
 
@@ -139,7 +143,7 @@ pub fn short_name(test: &str) -> &str {
     static COPY: LazyLock<Regex> = LazyLock::new(|| pattern(r" \([0-9]+\)$"));
     // A path of identifiers, then any parameters or subtests.
     static FUNCTION: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"^(?:(?:[^\s\[]+::)?(\w+)(?:\[.*|\(.*)?|((?:Test|Example|Fuzz)\w*)/.*)$")
+        pattern(r"^(?:(?:[^\s\[]+::)?(\w+)(?:\[.*|\(.*| \(\w+=.*)?|((?:Test|Example|Fuzz)\w*)/.*)$")
     });
     let name = COPY.find(test).map_or(test, |copy| &test[..copy.start()]);
     let function = |text| {

@@ -26,7 +26,7 @@ mod changes;
 mod commands;
 mod environments;
 mod isolation;
-mod lab;
+pub mod lab;
 mod machine;
 mod projects;
 mod runtimes;
