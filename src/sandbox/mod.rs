@@ -19,7 +19,7 @@ pub use forwarder::run_helper_if_asked;
 pub(crate) use output::Excerpt;
 pub use project::Project;
 pub use running::{Exporter, Sandbox};
-pub use runtime::RuntimeInfo;
+pub use runtime::{RuntimeInfo, WorkspaceKind};
 pub use sandboxes::Sandboxes;
 pub use shell::quote;
 pub use spec::{HOME, SCRATCH, Service, Spec, WORKSPACE};

@@ -4,7 +4,7 @@ use super::disk::Workspace;
 use super::failure::{self, blocking};
 use super::guest::Guest;
 use super::output::{Excerpt, Lines};
-use super::runtime::Runtime;
+use super::runtime::{MemoryWatch, Runtime};
 use super::shell::{Channel, Shell, quote};
 use super::spec::WORKSPACE;
 use crate::domain::{CommandRun, FileChange, Trouble};
@@ -25,6 +25,8 @@ pub struct Sandbox {
     guest: Guest,
     workspace: Arc<Workspace>,
     shell: Option<Shell>,
+    /// Of the latest shell.
+    memory: Option<MemoryWatch>,
     /// A request was abandoned halfway, so the shell is still busy with it.
     interrupted: bool,
 }
@@ -45,7 +47,8 @@ impl Sandbox {
         workspace: Workspace,
     ) -> Result<Self, Trouble> {
         let workspace = Arc::new(workspace);
-        let mut sandbox = Self { runtime, guest, workspace, shell: None, interrupted: false };
+        let mut sandbox =
+            Self { runtime, guest, workspace, shell: None, memory: None, interrupted: false };
         match sandbox.boot().await {
             Ok(shell) => {
                 sandbox.shell = Some(shell);
@@ -138,7 +141,7 @@ impl Sandbox {
     pub async fn stop(self) {
         let workspace = self.into_workspace().await;
         // What a failure leaves is the next sweep's.
-        let _ = tokio::task::spawn_blocking(move || workspace.remove()).await;
+        let _ = tokio::task::spawn_blocking(move || workspace.release()).await;
     }
 
     /// Kills the processes and keeps the files.
@@ -161,12 +164,25 @@ impl Sandbox {
             output.push(format!("A command can be {COMMAND_BYTES} bytes at most.").as_bytes());
             Some(NOT_RUN)
         } else {
-            let keep = |bytes: &[u8]| {
+            let mut keep = |bytes: &[u8]| {
                 output.push(bytes);
                 sink(bytes);
             };
+            let limit =
+                format!("the limit of {} MiB of memory (`memory_mb`)", self.runtime.memory_mb());
+            if self.memory.as_ref().is_some_and(MemoryWatch::has_killed) {
+                keep(
+                    format!("[Background processes were killed for passing {limit}.]\n").as_bytes(),
+                );
+            }
             let script = format!("fullsend_run {}", quote(command));
-            self.ask(&script, Channel::Output, timeout, keep).await?
+            let exit = self.ask(&script, Channel::Output, timeout, &mut keep).await?;
+            if self.shell.is_none() && self.memory.take().is_some_and(|watch| watch.has_killed()) {
+                keep(format!("\n[Killed: the sandbox's processes passed {limit}.]\n").as_bytes());
+            } else if exit == Some(KILLED) && self.runtime.has_memory_group() {
+                keep(format!("\n[Killed, perhaps for passing {limit}.]\n").as_bytes());
+            }
+            exit
         };
         Ok(CommandRun { command: command.into(), exit, output: output.into_text() })
     }
@@ -187,7 +203,7 @@ impl Sandbox {
         timeout: Duration,
         sink: impl FnMut(&[u8]),
     ) -> Result<Option<i32>, Trouble> {
-        if self.interrupted {
+        if self.interrupted || self.memory.as_ref().is_some_and(MemoryWatch::has_killed) {
             self.kill().await;
         }
         self.workspace.check_room()?;
@@ -209,11 +225,15 @@ impl Sandbox {
         })
     }
 
-    async fn boot(&self) -> Result<Shell, Trouble> {
+    async fn boot(&mut self) -> Result<Shell, Trouble> {
+        let failed = |error| failure::explain("start the sandbox", error);
         let launch = self.runtime.launch(&self.guest, self.workspace.clone());
-        let launch = launch.map_err(|error| failure::explain("start the sandbox", error))?;
+        let (launch, limit) = launch.map_err(failed)?;
         let shell = Shell::start(launch, &self.guest.boot).await;
-        shell.or_else(|trouble| self.workspace.check_room().and(Err(trouble)))
+        let shell = shell.or_else(|trouble| self.workspace.check_room().and(Err(trouble)))?;
+        let watch = limit.map(|limit| limit.watch()).transpose();
+        self.memory = watch.map_err(|error| failed(error.into()))?;
+        Ok(shell)
     }
 
     async fn kill(&mut self) {

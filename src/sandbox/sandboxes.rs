@@ -3,7 +3,7 @@
 use super::disk::{Cache, Layer, Source, Workspace};
 use super::failure::blocking;
 use super::guest::{Guest, Helper};
-use super::runtime::{Runtime, RuntimeInfo, Runtimes, remove_container_of};
+use super::runtime::{Runtime, RuntimeInfo, Runtimes, WorkspaceKind, remove_container_of};
 use super::{Project, Sandbox, Spec};
 use crate::config::SandboxSettings;
 use crate::domain::Trouble;
@@ -77,8 +77,11 @@ impl Sandboxes {
             Some(environment) => environment.layer.clone(),
             None => self.checkout_near(&spec).await?,
         };
-        let source =
-            if runtime.info.overlay { Source::Overlay(layer) } else { Source::Copy(layer) };
+        let source = match runtime.info.workspace {
+            WorkspaceKind::Overlay => Source::Overlay(layer),
+            WorkspaceKind::ReusedCopy => Source::Spare(layer),
+            WorkspaceKind::NewCopy => Source::Copy(layer),
+        };
         self.start_from(spec, source, runtime, image).await
     }
 

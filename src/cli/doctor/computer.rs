@@ -5,7 +5,7 @@ use crate::cli::context::{Context, describe_agent};
 use crate::config::{AgentKind, AgentSettings, Config};
 use crate::model::price_of;
 use crate::protocol::{Call, Client, ClientError, Reply};
-use crate::sandbox::Sandboxes;
+use crate::sandbox::{Sandboxes, WorkspaceKind};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -71,10 +71,10 @@ async fn sandbox(context: &Context, config: &Config, report: &mut Report) {
             Err(trouble) => return report.trouble(trouble),
         };
         report.ok(format!("The sandbox is {} {}.", runtime.name, runtime.version));
-        if !runtime.overlay {
+        if runtime.workspace == WorkspaceKind::NewCopy {
             report.warn(
-                "Each run starts on a copy, which is slower than an overlay.",
-                "Overlays need Linux 5.11, with bubblewrap 0.11 or Podman.",
+                "Each run starts on a new copy of its files, which is slow for a large project.",
+                "Use bubblewrap or rootless Podman, with the cache folder on a local disk.",
             );
         }
         for gap in runtime.unenforced {

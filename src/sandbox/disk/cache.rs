@@ -1,7 +1,7 @@
 //! The folders of layers and runs. Whoever uses one holds a shared lock on it, which ends with
 //! the process, so a sweep can tell what is in use even beside another daemon.
 
-use super::files;
+use super::{files, spares};
 use anyhow::{Context, Result};
 use sha2::{Digest, Sha256};
 use std::fs::{self, DirBuilder, File};
@@ -74,47 +74,83 @@ impl Cache {
     }
 
     /// Makes `folder` the layer `name`, and makes room for it.
-    pub fn publish(&self, mut folder: Folder, name: &str) -> Result<Lease> {
+    pub fn publish(&self, folder: Folder, name: &str) -> Result<Lease> {
         fs::write(folder.path().join(SIZE), files::size_of_tree(folder.path()).to_string())?;
         let path = self.layers.join(name);
-        let lease = match fs::rename(folder.path(), &path) {
-            Ok(()) => folder.0.take().map(|lease| Lease { path, ..lease }),
+        let lease = match folder.move_to(path.clone()) {
+            Ok(lease) => lease,
             // Another process was first.
-            Err(_) => Lease::take(path)?,
+            Err(_) => Lease::take(path)?.context("the layer could not be moved into the cache")?,
         };
-        let lease = lease.context("the layer could not be moved into the cache")?;
         self.trim()?;
         Ok(lease)
     }
 
+    /// Moves a folder among the runs' own, unless it is in use.
+    pub fn adopt(&self, from: &Path) -> Option<Folder> {
+        let (folder, path) = (lock_if_unused(from)?, self.unused_path());
+        fs::rename(from, &path).ok()?;
+        Some(Folder(Some(Lease { path, folder })))
+    }
+
     /// Removes the layer unless it is in use.
     pub fn evict(&self, name: &str) -> Result<bool> {
-        let (path, trash) = (self.layers.join(name), self.unused_path());
-        let Some(_lock) = lock_if_unused(&path) else { return Ok(false) };
-        // Half a layer must never be found under its name.
-        fs::create_dir_all(&self.runs)?;
-        fs::rename(path, &trash)?;
-        files::remove(&trash)?;
-        Ok(true)
+        self.discard(&self.layers.join(name))
     }
 
     /// Evicts the least recently used layers until everything fits.
     pub fn trim(&self) -> Result<()> {
-        let size = |name: &String| {
-            let text = fs::read_to_string(self.layers.join(name).join(SIZE));
-            text.ok().and_then(|text| text.parse::<u64>().ok()).unwrap_or(0)
-        };
         let mut names = self.layer_names();
-        let mut total = files::size_of_tree(&self.runs) + names.iter().map(size).sum::<u64>();
+        let mut total = self.size_without_spares(&names);
         while total > self.max_bytes
             && let Some(name) = names.pop()
         {
-            let bytes = size(&name);
+            let bytes = self.size_of_layer(&name);
             if self.evict(&name)? {
                 total = total.saturating_sub(bytes);
             }
         }
+        self.fit_spares(total)
+    }
+
+    /// Spares are cheap to make again, so they get only the room that is left.
+    pub fn trim_spares(&self) -> Result<()> {
+        let names = self.layer_names();
+        if names.iter().all(|name| spares::list(&self.layers.join(name)).next().is_none()) {
+            return Ok(());
+        }
+        self.fit_spares(self.size_without_spares(&names))
+    }
+
+    fn fit_spares(&self, mut total: u64) -> Result<()> {
+        for name in self.layer_names() {
+            let bytes = self.size_of_layer(&name);
+            for spare in spares::list(&self.layers.join(name)) {
+                let stays = spares::is_ready(&spare) && total + bytes <= self.max_bytes;
+                if stays || !self.discard(&spare)? {
+                    total += bytes;
+                }
+            }
+        }
         Ok(())
+    }
+
+    fn size_without_spares(&self, layers: &[String]) -> u64 {
+        let of_layers: u64 = layers.iter().map(|name| self.size_of_layer(name)).sum();
+        files::size_of_tree(&self.runs) + of_layers
+    }
+
+    fn size_of_layer(&self, name: &str) -> u64 {
+        let text = fs::read_to_string(self.layers.join(name).join(SIZE));
+        text.ok().and_then(|text| text.parse().ok()).unwrap_or(0)
+    }
+
+    /// Removes a folder unless it is in use. Half of it must never be found under its name.
+    fn discard(&self, path: &Path) -> Result<bool> {
+        fs::create_dir_all(&self.runs)?;
+        let Some(trash) = self.adopt(path) else { return Ok(false) };
+        trash.remove();
+        Ok(true)
     }
 
     /// Removes each run's folder that no process holds, after showing it to `before`.
@@ -151,7 +187,7 @@ impl Lease {
         Ok(is_still_there.then_some(Self { path, folder }))
     }
 
-    fn remove(self) {
+    pub fn remove(self) {
         if let Err(error) = files::remove(&self.path) {
             tracing::warn!("could not remove {}: {error}", self.path.display());
         }
@@ -174,6 +210,12 @@ impl Drop for Folder {
 impl Folder {
     pub fn path(&self) -> &Path {
         self.0.as_ref().map_or(Path::new(""), |lease| &lease.path)
+    }
+
+    /// From then on it stays when it is dropped.
+    pub fn move_to(mut self, path: PathBuf) -> Result<Lease> {
+        fs::rename(self.path(), &path)?;
+        self.0.take().map(|lease| Lease { path, ..lease }).context("the folder is gone")
     }
 
     /// Returns once it is gone.

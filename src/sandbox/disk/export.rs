@@ -2,8 +2,12 @@
 //!
 //! Each name is opened relative to its folder's descriptor and never through a link, so no swap
 //! can lead outside. On an overlay only the upper folder is read, which holds just what was touched.
+//! In a spare, the stamps tell which files need not be read.
 
 use super::checkout::{Entry, Kind, descend, list};
+use super::layer::TREE;
+use super::staged::Staged;
+use super::stamps::Stamps;
 use super::{files, litter, overlay};
 use crate::domain::{FileChange, FileContent};
 use crate::sandbox::failure;
@@ -12,6 +16,7 @@ use git2::{ObjectType, Oid, Repository};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::Read;
@@ -31,6 +36,9 @@ pub struct Rules<'a> {
     pub produced: HashSet<&'a Path>,
     /// Never left out.
     pub applied: &'a HashSet<PathBuf>,
+    /// Kept even where git ignores them. Most exports need not read the index.
+    pub staged: &'a LazyCell<Staged, Box<dyn FnOnce() -> Staged>>,
+    pub stamps: Stamps,
 }
 
 /// `lower` is the tree under the overlay, if `root` is the upper folder of one.
@@ -71,9 +79,7 @@ impl Walk<'_> {
         let tracked = list(self.repository, place.tracked)?;
         let lower = list(self.repository, place.lower.filter(|_| !overlay::is_opaque(folder)))?;
         let found = read_folder(folder)?;
-        if place.tracked.is_none()
-            && found.contains_key(litter::CACHE_MARK)
-            && !self.rules.applied.contains(&place.path)
+        if place.tracked.is_none() && found.contains_key(litter::CACHE_MARK) && !self.is_kept(place)
         {
             return Ok(());
         }
@@ -97,6 +103,12 @@ impl Walk<'_> {
         for (name, stat) in &found {
             let path = descend(&place.path, name)?;
             let (tracked, lower) = (tracked.get(name).copied(), lower.get(name).copied());
+            let is_file = |entry: Entry| entry.kind != Kind::Folder;
+            if tracked.is_some_and(is_file)
+                && self.rules.stamps.is_untouched(&Path::new(TREE).join(&path), stat)
+            {
+                continue;
+            }
             let left_out = place.left_out
                 || self.is_left_out(&path, file_type(stat).is_dir(), tracked.is_none());
             self.entry(folder, name, stat, &Place { path, tracked, lower, left_out })?;
@@ -121,7 +133,7 @@ impl Walk<'_> {
         let is_tracked = was.is_some_and(|was| (was == Kind::Folder) == (is == Kind::Folder));
         if !is_tracked {
             self.delete(path, place.tracked)?;
-            if place.left_out && !self.rules.applied.contains(path) {
+            if place.left_out && !self.is_kept(place) {
                 return Ok(());
             }
         }
@@ -148,7 +160,7 @@ impl Walk<'_> {
         if was.is_none()
             && is == Kind::Executable
             && litter::is_built_program(path, &bytes)
-            && !self.rules.applied.contains(path)
+            && !self.is_kept(place)
         {
             return Ok(());
         }
@@ -158,6 +170,12 @@ impl Walk<'_> {
             _ => FileContent::File { bytes, executable: is == Kind::Executable },
         };
         self.push(path, content)
+    }
+
+    /// A plain `git add` passes over what is left out, so to stage that is to insist on it.
+    fn is_kept(&self, place: &Place) -> bool {
+        self.rules.applied.contains(&place.path)
+            || (place.left_out && self.rules.staged.has(&place.path))
     }
 
     fn is_left_out(&self, path: &Path, is_folder: bool, is_new: bool) -> bool {

@@ -96,29 +96,6 @@ pub fn open_up(root: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Keeps the times of files and folders, by which build tools tell what is up to date.
-pub fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
-    let mut pending = vec![(from.to_path_buf(), to.to_path_buf())];
-    make_folder(to)?;
-    while let Some((from, to)) = pending.pop() {
-        for entry in fs::read_dir(&from)? {
-            let entry = entry?;
-            let (data, copy) = (entry.metadata()?, to.join(entry.file_name()));
-            if data.is_dir() {
-                fs::create_dir(&copy)?;
-                pending.push((entry.path(), copy));
-            } else if data.is_symlink() {
-                symlink(fs::read_link(entry.path())?, copy)?;
-            } else if data.is_file() {
-                fs::copy(entry.path(), &copy)?;
-                File::open(copy)?.set_modified(data.modified()?)?;
-            }
-        }
-        File::open(to)?.set_modified(from.metadata()?.modified()?)?;
-    }
-    Ok(())
-}
-
 /// The disk space of what can be seen below `root`.
 pub fn size_of_tree(root: &Path) -> u64 {
     let (mut pending, mut bytes) = (vec![root.to_path_buf()], 0);

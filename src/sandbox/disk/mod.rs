@@ -11,6 +11,10 @@ mod files;
 mod layer;
 mod litter;
 mod overlay;
+mod restore;
+mod spares;
+mod staged;
+mod stamps;
 mod watch;
 mod workspace;
 
@@ -20,5 +24,6 @@ pub use export::{MAX_EXPORT_BYTES, MAX_EXPORT_FILES, MAX_FILE_BYTES};
 pub use files::{make_way, remove};
 pub use layer::Layer;
 pub use overlay::supports_overlay;
+pub use stamps::shows_every_change;
 pub use watch::Watch;
 pub use workspace::{Source, Workspace};

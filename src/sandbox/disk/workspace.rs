@@ -2,16 +2,20 @@
 
 use super::cache::{Cache, Folder};
 use super::checkout::{Checkout, Entry};
-use super::dot_git;
 use super::export::{Rules, changes_in};
 use super::files::{self, as_path};
 use super::layer::{self, Contents, HOME, INDEX, Layer, TREE};
+use super::restore::restore;
+use super::staged::Staged;
+use super::stamps::Stamps;
 use super::watch::Watch;
+use super::{dot_git, spares};
 use crate::domain::{FileChange, FileContent, Trouble};
 use crate::sandbox::runtime::{Access, Mount};
 use crate::sandbox::spec::{self, Spec};
 use anyhow::{Context, Result};
 use git2::Repository;
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -26,6 +30,8 @@ const WRITABLE: [(&str, &str); 4] =
 
 pub enum Source {
     Overlay(Arc<Layer>),
+    /// A copy that an earlier run may have had, and that a later one may get.
+    Spare(Arc<Layer>),
     Copy(Arc<Layer>),
     /// A whole checkout of its own, which can become a layer.
     Fresh,
@@ -34,7 +40,9 @@ pub enum Source {
 impl Source {
     fn produced(&self) -> &[Vec<u8>] {
         match self {
-            Self::Overlay(layer) | Self::Copy(layer) => &layer.contents.produced,
+            Self::Overlay(layer) | Self::Spare(layer) | Self::Copy(layer) => {
+                &layer.contents.produced
+            }
             Self::Fresh => &[],
         }
     }
@@ -66,17 +74,19 @@ impl Drop for Parcel {
 
 impl Workspace {
     pub fn create(cache: &Cache, spec: &Spec, source: Source) -> Result<Self> {
-        let folder = cache.new_folder()?;
+        let folder = match &source {
+            Source::Spare(layer) => spares::take(cache, layer)?,
+            _ => cache.new_folder()?,
+        };
         let root = folder.path();
         for name in WRITABLE.map(|(name, _)| name).into_iter().chain([TREE, HOME, INBOX]) {
-            fs::create_dir(root.join(name))?;
+            files::make_folder(&root.join(name))?;
         }
         let index = match &source {
             Source::Overlay(layer) => move_on(layer, spec, root, true, cache.max_bytes)?,
+            Source::Spare(layer) => move_on(layer, spec, root, false, cache.max_bytes)?,
             Source::Copy(layer) => {
-                for name in [TREE, HOME] {
-                    files::copy_tree(&layer.path(name), &root.join(name))?;
-                }
+                restore(&layer.lease.path, root, &Stamps::new())?;
                 move_on(layer, spec, root, false, cache.max_bytes)?
             }
             Source::Fresh => {
@@ -174,11 +184,14 @@ impl Workspace {
         let repository = Repository::open_bare(&self.git_dir)?;
         let lower = match &self.source {
             Source::Overlay(layer) => Some(Entry::root(&repository, layer.commit())?),
-            Source::Copy(_) | Source::Fresh => None,
+            Source::Spare(_) | Source::Copy(_) | Source::Fresh => None,
         };
+        let index = self.path().join(GIT).join(INDEX);
         let rules = Rules {
             produced: self.source.produced().iter().map(|path| as_path(path)).collect(),
             applied: &self.applied.lock().unwrap_or_else(PoisonError::into_inner),
+            staged: &LazyCell::new(Box::new(move || Staged::in_index(&index))),
+            stamps: Stamps::load(self.path()),
         };
         let commit = Entry::root(&repository, &self.contents.commit)?;
         changes_in(&self.path().join(TREE), &repository, commit, lower, &rules)
@@ -204,11 +217,16 @@ impl Workspace {
         Layer::publish(cache, folder, name, &contents)
     }
 
-    /// Returns once it is gone.
-    pub fn remove(self: Arc<Self>) {
-        if let Some(workspace) = Arc::into_inner(self) {
-            workspace.folder.remove();
+    /// For one in which nothing runs any more. Returns once it is gone, or among the spares.
+    pub fn release(self: Arc<Self>) -> Result<()> {
+        match Arc::into_inner(self) {
+            Some(Self { folder, source: Source::Spare(layer), .. }) => {
+                spares::give_back(folder, &layer)?;
+            }
+            Some(Self { folder, .. }) => folder.remove(),
+            None => {}
         }
+        Ok(())
     }
 
     fn new_parcel(&self) -> Parcel {

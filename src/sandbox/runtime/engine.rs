@@ -1,8 +1,9 @@
 //! Podman and Docker.
 
+use super::memory::Init;
 use super::process::{Ending, Launch};
 use super::toolchains::on_path;
-use super::{Access, Mount, RuntimeInfo, unenforced};
+use super::{Access, Mount, RuntimeInfo, WorkspaceKind, unenforced};
 use crate::config::{Runtime as Choice, SandboxSettings};
 use crate::domain::Trouble;
 use crate::sandbox::disk::{Cache, supports_overlay};
@@ -97,9 +98,10 @@ impl Engine {
         let info = RuntimeInfo {
             name,
             version: version.unwrap_or_default().into(),
-            overlay: overlay.await?,
+            // A container that would not be removed could still write to a reused copy.
+            workspace: if overlay.await? { WorkspaceKind::Overlay } else { WorkspaceKind::NewCopy },
             unenforced: unenforced(
-                engine.limits_memory,
+                engine.limits_memory || !(engine.in_vm || host["serviceIsRemote"] == true),
                 engine.limits_processes,
                 getuid().is_root(),
             ),
@@ -121,7 +123,7 @@ impl Engine {
         image: &str,
         mounts: &[Mount],
         folder: &Path,
-    ) -> Result<Launch> {
+    ) -> Result<(Launch, Init)> {
         let name = format!("fullsend-{:016x}", fastrand::u64(..));
         let mut command = Command::new(&self.program);
         command.current_dir("/").args(ISOLATION.split(' ')).args(["--name", &name]);
@@ -146,7 +148,9 @@ impl Engine {
         command.args(["--", image]);
         let removal = self.removal(&name, mounts);
         fs::write(folder.join(REMOVAL), &removal)?;
-        Ok(Launch {
+        let mut inspect = Command::new(&self.program);
+        inspect.args(["inspect", "--format", "{{.State.Pid}}", &name]).current_dir("/");
+        let launch = Launch {
             command,
             ending: Ending::Run(removal),
             // The first start pulls the image.
@@ -154,7 +158,8 @@ impl Engine {
             remedy: "Give the repository an `image`, by its full name, that can be pulled and has \
                      `/bin/sh`.",
             workspace: None,
-        })
+        };
+        Ok((launch, Init::PrintedBy(inspect)))
     }
 
     fn removal(&self, container: &str, mounts: &[Mount]) -> String {

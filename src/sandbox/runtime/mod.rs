@@ -2,6 +2,7 @@
 
 mod bubblewrap;
 mod engine;
+mod memory;
 mod process;
 #[cfg(target_os = "linux")]
 mod seccomp;
@@ -10,6 +11,7 @@ mod toolchains;
 mod view;
 
 pub use engine::remove_container_of;
+pub use memory::MemoryWatch;
 pub use process::{Launch, Process};
 pub use toolchains::package_root;
 
@@ -20,6 +22,7 @@ use crate::config::{Runtime as Choice, SandboxSettings};
 use crate::domain::Trouble;
 use bubblewrap::Bubblewrap;
 use engine::Engine;
+use memory::MemoryLimit;
 use std::path::PathBuf;
 use std::sync::Arc;
 use tokio::sync::OnceCell;
@@ -29,10 +32,17 @@ pub struct RuntimeInfo {
     /// `bubblewrap`, `podman` or `docker`.
     pub name: &'static str,
     pub version: String,
-    /// Whether a run starts on an overlay. Otherwise it starts on a copy, which takes longer.
-    pub overlay: bool,
+    pub workspace: WorkspaceKind,
     /// A whole sentence for each limit that this computer cannot enforce.
     pub unenforced: Vec<String>,
+}
+
+/// How a run gets its private view of a checkout, the fastest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum WorkspaceKind {
+    Overlay,
+    ReusedCopy,
+    NewCopy,
 }
 
 #[derive(Clone)]
@@ -97,31 +107,39 @@ impl Runtime {
 
     /// Script that sets the limits for which no control group stands.
     pub fn ulimits(&self) -> String {
-        let (memory, processes) = match &self.kind {
-            Kind::Bubblewrap(_) => (false, false),
-            Kind::Engine(engine) => (engine.limits_memory, engine.limits_processes),
-        };
         // One that fails is above the host's own hard limit, which then holds.
         let mut script = String::from("{ ulimit -c 0");
-        if !memory {
-            script += &format!("; ulimit -d {}", self.settings.memory_mb.saturating_mul(1024));
-        }
-        if !processes {
+        if !matches!(&self.kind, Kind::Engine(engine) if engine.limits_processes) {
             script += &format!("; ulimit -u {0} || ulimit -p {0}", self.settings.max_processes);
         }
         script + "; } 2>/dev/null"
     }
 
-    pub fn launch(&self, guest: &Guest, workspace: Arc<Workspace>) -> anyhow::Result<Launch> {
+    pub fn memory_mb(&self) -> u64 {
+        self.settings.memory_mb
+    }
+
+    /// Whether a control group limits memory. The kernel then kills one process, without a word.
+    pub fn has_memory_group(&self) -> bool {
+        matches!(&self.kind, Kind::Engine(engine) if engine.limits_memory)
+    }
+
+    /// With the limit on memory, if it is fullsend that must watch it.
+    pub fn launch(
+        &self,
+        guest: &Guest,
+        workspace: Arc<Workspace>,
+    ) -> anyhow::Result<(Launch, Option<MemoryLimit>)> {
         let mounts = [workspace.mounts()?, guest.mounts.clone()].concat();
-        let mut launch = match &self.kind {
+        let (mut launch, init) = match &self.kind {
             Kind::Bubblewrap(bubblewrap) => bubblewrap.launch(&mounts, workspace.path())?,
             Kind::Engine(engine) => {
                 engine.launch(&self.settings, &guest.image, &mounts, workspace.path())?
             }
         };
+        let limit = MemoryLimit { megabytes: self.memory_mb(), init, inbox: workspace.inbox() };
         launch.workspace = Some(workspace);
-        Ok(launch)
+        Ok((launch, (!self.has_memory_group() && !self.in_vm()).then_some(limit)))
     }
 }
 
@@ -176,10 +194,10 @@ impl Runtimes {
     }
 }
 
-/// What is lost where resource limits stand in for control groups.
+/// What is lost where there are no control groups.
 fn unenforced(limits_memory: bool, limits_processes: bool, as_root: bool) -> Vec<String> {
     let gaps = [
-        (!limits_memory, "`memory_mb` holds for each process, not for a sandbox as a whole."),
+        (!limits_memory, "`memory_mb` does not hold: the engine has no control group for it."),
         (!limits_processes && as_root, "`max_processes` does not hold when fullsend runs as root."),
     ];
     gaps.into_iter().filter(|(open, _)| *open).map(|(_, gap)| gap.into()).collect()

@@ -118,7 +118,7 @@ impl Children {
     }
 }
 
-fn init_in(info: &Path) -> Option<Pid> {
+pub fn init_in(info: &Path) -> Option<Pid> {
     let info: serde_json::Value = serde_json::from_slice(&fs::read(info).ok()?).ok()?;
     Pid::from_raw(info["child-pid"].as_u64()?.try_into().ok()?)
 }

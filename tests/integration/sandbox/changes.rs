@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 everywhere!(
     every_kind_of_change_is_exported,
     what_git_ignores_is_left_out,
+    an_ignored_file_that_git_was_told_to_add_is_kept,
     an_export_past_a_limit_is_refused,
     applied_changes_come_back_out,
     git_works_inside,
@@ -58,6 +59,50 @@ async fn what_git_ignores_is_left_out(lab: Lab) {
         file("sub/keep.log", ""),
     ];
     assert_eq!(sandbox.export().await.unwrap(), expected);
+}
+
+async fn an_ignored_file_that_git_was_told_to_add_is_kept(lab: Lab) {
+    let mut sandbox = lab.start_with(&[file(".gitignore", "*.log\nout/\n")]).await;
+    let long = format!("out/{}.log", "x".repeat(200));
+    let script = format!(
+        "mkdir -p out/a target; touch a.log b.log out/a/kept out/a/not target/CACHEDIR.TAG {long}
+         git add -A; git add -f {long} out/a/kept; touch z.log; git add -f z.log; git add -fN a.log"
+    );
+    sh(&mut sandbox, &script).await;
+    let expected = ["a.log", "out/a/kept", &long, "z.log"].map(|path| file(path, ""));
+    for version in [3, 4] {
+        sh(&mut sandbox, &format!("git update-index --index-version {version}")).await;
+        assert_eq!(sandbox.export().await.unwrap(), expected);
+    }
+    for spoil in ["mv index real; ln -s real index", "mkfifo index", "truncate -s 9G index"] {
+        sh(&mut sandbox, &format!("cd .git; {spoil}")).await;
+        assert_eq!(sandbox.export().await.unwrap(), []);
+        sh(&mut sandbox, "rm .git/index").await;
+    }
+}
+
+#[test]
+fn a_damaged_index_does_not_stop_an_export() {
+    Flavour::Overlay.run(async |lab| {
+        let mut sandbox = lab.start_with(&[file(".gitignore", "*.log")]).await;
+        let mut random = fastrand::Rng::with_seed(3);
+        for version in [2, 4] {
+            let add = "rm .git/index; touch a.log b.log new; git add -f a.log .gitignore";
+            sh(&mut sandbox, &format!("{add}; git update-index --index-version {version}")).await;
+            let index = sandbox.read_file(".git/index", 1000).await.unwrap().unwrap();
+            for _ in 0..100 {
+                let mut damaged = index.clone();
+                damaged.truncate(random.usize(1..index.len() * 3));
+                for _ in 0..random.usize(..6) {
+                    let at = random.usize(..damaged.len());
+                    damaged[at] = random.choice([0, 0xff, 0x80, 0x40, 4]).unwrap();
+                }
+                sandbox.write_file(".git/index", &damaged).await.unwrap();
+                let changes = sandbox.export().await.unwrap();
+                assert!(changes.ends_with(&[file("new", "")]) && changes.len() <= 2);
+            }
+        }
+    });
 }
 
 async fn an_export_past_a_limit_is_refused(lab: Lab) {

@@ -13,7 +13,7 @@ everywhere!(
     its_only_way_out_is_a_service,
     a_link_carries_no_host_file_in_or_out,
     its_git_settings_never_reach_the_host,
-    its_memory_and_processes_are_limited,
+    its_processes_are_limited,
 );
 
 async fn it_has_no_privileges(lab: Lab) {
@@ -105,11 +105,9 @@ async fn its_git_settings_never_reach_the_host(lab: Lab) {
     assert!(!witness.exists());
 }
 
-async fn its_memory_and_processes_are_limited(lab: Lab) {
-    let lab = lab.with(|settings| (settings.memory_mb, settings.max_processes) = (64, 30));
+async fn its_processes_are_limited(lab: Lab) {
+    let lab = lab.with(|settings| settings.max_processes = 30);
     let mut sandbox = lab.plain().await;
-    sh(&mut sandbox, "dd if=/dev/zero of=/dev/null bs=8M count=1").await;
-    fails(&mut sandbox, "dd if=/dev/zero of=/dev/null bs=200M count=1").await;
     let crowd = "sh -c 'for i in $(seq 60); do sleep 1000 & done'";
     let unenforced =
         lab.sandboxes.probe(lab.plain_spec().image.as_deref()).await.unwrap().unenforced;

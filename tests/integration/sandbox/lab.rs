@@ -46,7 +46,7 @@ impl Flavour {
         let (tests, helper) =
             (env::current_exe().unwrap(), Path::new(env!("CARGO_BIN_EXE_fullsend")));
         let user = matches!(self, Self::Unprivileged | Self::Podman).then(Unprivileged::find);
-        let home = tempfile::tempdir_in("/tmp").unwrap();
+        let home = tempfile::tempdir_in(on_disk()).unwrap();
         let mut command = user.as_ref().map_or(Command::new(&tests), |user| user.command(&tests));
         let path = user.as_ref().map_or(env::var("PATH").unwrap(), |user| user.path.clone());
         command
@@ -72,6 +72,12 @@ impl Flavour {
         assert!(output.status.success() && said.contains(" 1 passed"), "{said}");
         print!("{said}");
     }
+}
+
+/// A temporary folder that is not in memory, as a cache is not.
+fn on_disk() -> &'static str {
+    let kind = Command::new("stat").args(["-fc%T", "/tmp"]).output().unwrap().stdout;
+    if kind == b"tmpfs\n" { "/var/tmp" } else { "/tmp" }
 }
 
 /// The arguments that make the test binary run the calling test alone.

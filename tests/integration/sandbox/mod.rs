@@ -28,6 +28,8 @@ mod environments;
 mod isolation;
 pub mod lab;
 mod machine;
+mod memory;
 mod projects;
+mod reuse;
 mod runtimes;
 pub mod user;

@@ -1,9 +1,9 @@
 //! Which runtime is chosen, and what is particular to each.
 
-use super::lab::{Flavour, Lab, SECRET, fails, file, script, sh};
+use super::lab::{Flavour, Lab, SECRET, fails, file, script, sh, this_test};
 use super::user::IMAGE;
 use fullsend::config::Runtime;
-use fullsend::sandbox::{Service, Spec};
+use fullsend::sandbox::{Service, Spec, WorkspaceKind};
 use std::fs;
 use std::path::Path;
 use std::process::Command;
@@ -14,7 +14,12 @@ everywhere!(the_probe_names_what_runs);
 async fn the_probe_names_what_runs(lab: Lab) {
     let info = lab.sandboxes.probe(lab.plain_spec().image.as_deref()).await.unwrap();
     let name = if lab.flavour == Flavour::Podman { "podman" } else { "bubblewrap" };
-    assert_eq!((info.name, info.overlay), (name, lab.flavour != Flavour::Copy));
+    assert_eq!(info.name, name);
+    let has_overlay = lab.flavour == Flavour::Podman || {
+        let help = Command::new("bwrap").arg("--help").output().unwrap().stdout;
+        lab.flavour != Flavour::Copy && String::from_utf8_lossy(&help).contains("--overlay")
+    };
+    assert_eq!(info.workspace == WorkspaceKind::Overlay, has_overlay);
     assert!(info.version.starts_with(|c: char| c.is_ascii_digit()), "{info:?}");
     assert_eq!(lab.count("runs"), 0);
 }
@@ -37,8 +42,36 @@ fn without_a_runtime_nothing_runs() {
             "No sandbox can run. Bubblewrap cannot run here: bwrap: setting up uid map: \
              Permission denied. Podman is not installed."
         );
-        assert!(trouble.remedy.contains("AppArmor"));
     });
+}
+
+/// The test runs again where a file of its own stands in for the kernel's switch.
+#[tokio::test]
+async fn apparmor_is_blamed_only_where_it_restricts() {
+    const SWITCH: &str = "SANDBOX_TEST_SWITCH";
+    if let Ok(switch) = std::env::var(SWITCH) {
+        let remedy = Lab::new(Flavour::Overlay).sandboxes.probe(None).await.unwrap_err().remedy;
+        let install =
+            "`sudo apt-get update && sudo apt-get install -y apparmor-profiles && sudo cp";
+        assert_eq!(remedy.contains("AppArmor"), switch == "1");
+        return assert_eq!(remedy.contains(install), switch == "1");
+    }
+    for switch in ["0", "1"] {
+        let home = tempfile::tempdir().unwrap();
+        let refuse =
+            "echo 'bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted' >&2; exit 1";
+        script(&home.path().join("bwrap"), refuse);
+        fs::write(home.path().join("apparmor_restrict_unprivileged_userns"), switch).unwrap();
+        let output = Command::new("bwrap")
+            .args(["--dev-bind", "/", "/", "--clearenv", "--setenv", SWITCH, switch])
+            .args(["--setenv".as_ref(), "PATH".as_ref(), home.path()])
+            .args(["--ro-bind".as_ref(), home.path(), "/proc/sys/kernel".as_ref()])
+            .arg(std::env::current_exe().unwrap())
+            .args(this_test())
+            .output()
+            .unwrap();
+        assert!(String::from_utf8_lossy(&output.stdout).contains(" 1 passed"), "{output:?}");
+    }
 }
 
 #[test]
@@ -50,7 +83,7 @@ fn a_rootful_engine_is_used_only_by_name() {
         let trouble = lab.sandboxes.probe(Some(IMAGE)).await.unwrap_err();
         assert_eq!(trouble.problem, "Podman runs as root here.");
         let lab = lab.with_runtime(Runtime::Podman);
-        assert!(lab.sandboxes.probe(None).await.unwrap().unenforced[0].contains("memory_mb"));
+        assert_eq!(lab.sandboxes.probe(None).await.unwrap().name, "podman");
         let lab = lab.with_runtime(Runtime::Docker);
         let info = lab.sandboxes.probe(None).await.unwrap();
         assert_eq!((info.name, info.unenforced.len()), ("docker", 0));
