@@ -12,6 +12,6 @@ mod transcript;
 mod work;
 
 pub use outcome::{DuplicateJudgement, Outcome};
-pub use prompt::{Context, Prompt};
+pub use prompt::{Context, HandBack, Prompt};
 pub use run::Agent;
 pub use transcript::{Transcript, read_transcript};

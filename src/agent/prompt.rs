@@ -25,6 +25,7 @@ pub struct Context {
     /// Files such as `AGENTS.md` from the base branch, by name.
     pub conventions: Vec<(String, String)>,
     pub test_command: Option<String>,
+    pub build_command: Option<String>,
     pub review_instructions: Option<String>,
     pub lint: Option<CommandRun>,
     /// The whole change, or only what changed since the task's earlier round.
@@ -32,10 +33,19 @@ pub struct Context {
     pub changed_paths: Vec<String>,
     pub conflicts: Vec<String>,
     pub unmarked_conflicts: Vec<String>,
+    /// The base merged in without a conflict, and tests fail.
+    pub failing_merge: Option<HandBack>,
     pub check_logs: Vec<CheckLog>,
     /// Only their numbers, scores and titles reach the agent.
     pub candidates: Vec<Candidate>,
     pub attachments: Vec<Attachment>,
+}
+
+/// What fullsend found wrong with an agent's work.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct HandBack {
+    pub why: String,
+    pub runs: Vec<CommandRun>,
 }
 
 #[derive(Debug, Clone)]
@@ -92,6 +102,8 @@ impl Prompt {
             "repo": context.repo,
             "conventions": context.conventions,
             "test_command": context.test_command,
+            "build_command": context.build_command,
+            "failing_merge": context.failing_merge,
             "review_instructions": context.review_instructions,
             "lint": context.lint,
             "diff": context.diff,

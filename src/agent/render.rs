@@ -1,9 +1,9 @@
 //! Turns the templates under `prompts/` into text, with others' words fenced off.
 
-use super::Prompt;
 use super::prompt::file_name;
 use super::text::head_and_tail;
-use crate::domain::{CommandRun, Role, Trouble, TroubleKind};
+use super::{HandBack, Prompt};
+use crate::domain::{Role, Trouble, TroubleKind};
 use crate::sandbox::{SCRATCH, WORKSPACE};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Kwargs, Serde};
@@ -61,8 +61,9 @@ pub fn opening(prompt: &Prompt, room: Room) -> Result<Rendered, Trouble> {
     render(prompt.template, seat, &prompt.facts, room)
 }
 
-pub fn follow_up(failures: &[CommandRun], room: Room) -> Result<String, Trouble> {
-    Ok(render("follow_up.md", None, &json!({"failures": failures}), room)?.shared)
+pub fn follow_up(role: Role, hand_back: &HandBack, room: Room) -> Result<String, Trouble> {
+    let facts = json!({"role": role, "why": hand_back.why, "runs": hand_back.runs});
+    Ok(render("follow_up.md", None, &facts, room)?.shared)
 }
 
 fn render(shared: &str, own: Option<&str>, facts: &Value, room: Room) -> Result<Rendered, Trouble> {

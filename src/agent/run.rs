@@ -4,9 +4,9 @@ use super::outcome::{self, Outcome};
 use super::process::Program;
 use super::render::{self, Room};
 use super::work::Work;
-use super::{Prompt, Transcript, builtin};
+use super::{HandBack, Prompt, Transcript, builtin};
 use crate::config::{AgentKind, AgentSettings, SandboxSettings, Secrets};
-use crate::domain::{CommandRun, Meter, RunError, Step, Trouble, TroubleKind};
+use crate::domain::{Meter, Role, RunError, Step, Trouble, TroubleKind};
 use crate::model::{Billing, Endpoint, Model, Profile};
 use crate::sandbox::{Sandbox, Spec};
 use serde_json::json;
@@ -105,14 +105,15 @@ impl Agent {
         }
     }
 
-    /// Hands back tests that fail, after [`work`](Self::work).
+    /// Hands its work back, after [`work`](Self::work).
     pub async fn follow_up<R: Outcome>(
         &mut self,
         sandbox: &mut Sandbox,
-        failures: &[CommandRun],
+        hand_back: &HandBack,
     ) -> Result<R, RunError> {
-        let room = Room::Each(self.quoted_bytes() / 4 / failures.len().max(1));
-        let text = render::follow_up(failures, room)?;
+        let room = Room::Each(self.quoted_bytes() / 4 / hand_back.runs.len().max(1));
+        let role = self.work.as_ref().map_or(Role::Code, |work| work.prompt.role);
+        let text = render::follow_up(role, hand_back, room)?;
         self.proceed(sandbox, Some(&text)).await
     }
 

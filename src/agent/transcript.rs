@@ -1,4 +1,4 @@
-//! The file in which a run's steps are kept.
+//! Where a run's steps go: most often into a file.
 
 use super::text::head_and_tail;
 use crate::domain::{Entry, Step, Timestamp};
@@ -11,10 +11,15 @@ use std::sync::Arc;
 
 const STEP_BYTES: usize = 256 << 10;
 
-#[derive(Debug, Clone)]
-pub struct Transcript(Arc<File>);
+#[derive(Clone)]
+pub struct Transcript(Arc<dyn Fn(Step) + Send + Sync>);
 
 impl Transcript {
+    /// Hands each step to `listener`, with its secrets taken out.
+    pub fn heard_by(listener: impl Fn(Step) + Send + Sync + 'static) -> Self {
+        Self(Arc::new(listener))
+    }
+
     /// Goes on after whatever the file holds already.
     pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
         let path = path.as_ref();
@@ -31,10 +36,9 @@ impl Transcript {
                 file.write_all(b"\n")?;
             }
         }
-        Ok(Self(Arc::new(file)))
+        Ok(Self::heard_by(move |step| append(&file, step)))
     }
 
-    /// A transcript that cannot be written does not stop the run.
     pub fn push(&self, mut step: Step) {
         match &mut step {
             Step::Note { text }
@@ -45,17 +49,21 @@ impl Transcript {
             Step::Call { tool, input } => [tool, input].into_iter().for_each(clean),
             Step::Cost { .. } => {}
         }
-        let line = serde_json::to_string(&Entry { at: Timestamp::now(), step });
-        let written = line
-            .map_err(io::Error::from)
-            .and_then(|it| (&*self.0).write_all((it + "\n").as_bytes()));
-        if let Err(error) = written {
-            tracing::warn!(%error, "a step could not be added to its transcript");
-        }
+        (self.0)(step);
     }
 
     pub fn note(&self, text: impl Into<String>) {
         self.push(Step::Note { text: text.into() });
+    }
+}
+
+/// A transcript that cannot be written does not stop the run.
+fn append(mut file: &File, step: Step) {
+    let line = serde_json::to_string(&Entry { at: Timestamp::now(), step });
+    let written =
+        line.map_err(io::Error::from).and_then(|it| file.write_all((it + "\n").as_bytes()));
+    if let Err(error) = written {
+        tracing::warn!(%error, "a step could not be added to its transcript");
     }
 }
 

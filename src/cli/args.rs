@@ -37,6 +37,14 @@ pub enum Command {
         #[arg(long)]
         headless: bool,
     },
+    /// Set this clone up and test its work against its base, in a sandbox; needs no account
+    Verify {
+        /// What the work is compared with [default: the default branch]
+        #[arg(long, value_name = "REV")]
+        base: Option<String>,
+        #[command(flatten)]
+        format: Format,
+    },
     /// Write a commented configuration file
     Init(Watch),
     /// Check the token, rights, rules, sandbox, agents and signing

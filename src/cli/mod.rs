@@ -10,9 +10,11 @@ mod demo;
 mod doctor;
 mod hosts;
 mod init;
+mod local;
 mod logs;
 mod manual;
 mod output;
+mod progress;
 mod service;
 mod show;
 mod shutdown;
@@ -20,6 +22,7 @@ mod similar;
 mod stats;
 mod status;
 mod tui;
+mod verify;
 
 use crate::config::ConfigError;
 use crate::domain::Action;
@@ -39,6 +42,7 @@ pub fn main() -> ExitCode {
     match run(Cli::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<output::Closed>() => ExitCode::SUCCESS,
+        Err(error) if error.is::<output::Unsuccessful>() => ExitCode::FAILURE,
         Err(error) => {
             output::note(&format!("fullsend: {error:#}"));
             ExitCode::from(if error.is::<ConfigError>() { 2 } else { 1 })
@@ -67,6 +71,7 @@ async fn dispatch(context: &Context, command: Command) -> Result<()> {
         Command::Tui { watch, read_only } => tui::run(context, watch.repos, read_only).await,
         Command::Daemon(flags) => daemon::run(context, flags).await,
         Command::Demo { headless } => demo::run(context, headless).await,
+        Command::Verify { base, format } => verify::run(context, base, format.json).await,
         Command::Init(watch) => init::run(context, watch.repos),
         Command::Doctor(watch) => doctor::run(context, watch.repos).await,
         Command::Service(command) => service::run(context, command),

@@ -11,6 +11,11 @@ use unicode_width::UnicodeWidthStr;
 #[error("the output was closed")]
 pub struct Closed;
 
+/// The command has printed its result, which is not a success.
+#[derive(Debug, thiserror::Error)]
+#[error("it did not succeed")]
+pub struct Unsuccessful;
+
 pub fn print(text: &str) -> Result<()> {
     write(terminal_text(text))
 }

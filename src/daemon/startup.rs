@@ -63,7 +63,7 @@ pub async fn start(options: Options) -> anyhow::Result<(Arc<Daemon>, Held)> {
         installation: installation(&store)?,
         account: Mutex::new(account),
         runs_dir: scratch.as_ref().map_or(&*paths.state_dir, TempDir::path).join("runs"),
-        runner: Runner::new(sandboxes.clone(), secrets.clone()),
+        runner: Runner::new(sandboxes.clone(), secrets.clone(), &paths.cache_dir),
         ledger: Arc::new(ledger),
         slots: slots::Slots::new(max_parallel, store.setting("paused")?.as_deref() == Some("true")),
         polls: pacer::Pacer::default(),

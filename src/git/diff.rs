@@ -93,7 +93,7 @@ impl Mirror {
     }
 }
 
-fn compare<'r>(
+pub(super) fn compare<'r>(
     repo: &'r Repository,
     from: &Sha,
     to: &Sha,
@@ -103,7 +103,7 @@ fn compare<'r>(
     Ok(repo.diff_tree_to_tree(Some(&from), Some(&to), Some(options))?)
 }
 
-fn path_of<'d>(delta: &DiffDelta<'d>) -> &'d [u8] {
+pub(super) fn path_of<'d>(delta: &DiffDelta<'d>) -> &'d [u8] {
     delta.new_file().path_bytes().unwrap_or_default()
 }
 

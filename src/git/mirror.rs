@@ -87,17 +87,25 @@ impl Mirror {
         .await
     }
 
-    /// Changes whenever a file with a `wanted` name does, in any folder.
-    pub async fn fingerprint(&self, commit: &Sha, wanted: fn(&[u8]) -> bool) -> Result<String> {
+    /// Equal for two commits that hold the same files.
+    pub async fn tree_id(&self, commit: &Sha) -> Result<String> {
+        let commit = commit.clone();
+        self.with(move |repo| Ok(find_commit(repo, &commit)?.tree_id().to_string())).await
+    }
+
+    /// Changes whenever a file with a `wanted` path does.
+    pub async fn fingerprint(&self, commit: &Sha, wanted: fn(&str) -> bool) -> Result<String> {
         let commit = commit.clone();
         self.with(move |repo| {
-            let mut folders = vec![find_commit(repo, &commit)?.tree_id()];
+            let mut folders = vec![(String::new(), find_commit(repo, &commit)?.tree_id())];
             let mut digest = Sha256::new();
-            while let Some(folder) = folders.pop() {
-                for entry in &repo.find_tree(folder)? {
+            while let Some((folder, id)) = folders.pop() {
+                for entry in &repo.find_tree(id)? {
+                    let path = folder.clone() + &String::from_utf8_lossy(entry.name_bytes());
                     if entry.kind() == Some(ObjectType::Tree) {
-                        folders.push(entry.id());
-                    } else if wanted(entry.name_bytes()) {
+                        folders.push((path + "/", entry.id()));
+                    } else if wanted(&path) {
+                        digest.update(path);
                         digest.update(entry.id());
                     }
                 }

@@ -1,14 +1,18 @@
 //! Git, through a bare repository that the daemon owns. No hook, filter or helper ever runs.
 
+mod allowed;
 mod attributes;
 mod checkout;
 mod commit;
 mod diff;
+mod edits;
 mod identity;
+mod local;
 mod merge;
 mod mirror;
 mod packs;
 mod remote;
+mod source;
 mod submodules;
 mod tags;
 mod transfer;
@@ -17,10 +21,13 @@ mod tree;
 pub use checkout::{checkout_into, origin_of_current_checkout};
 pub use commit::NewCommit;
 pub use diff::{MAX_PATCH_BYTES, MAX_PATCH_FILES};
+pub use edits::{EditKind, FileEdit, FileSize, Hunk};
 pub use identity::{IdentityCheck, check_identity, ignore_user_configuration};
+pub use local::LocalClone;
 pub use merge::MergeDraft;
 pub use mirror::Mirror;
 pub use remote::Remote;
+pub use source::Source;
 pub use submodules::Submodules;
 pub use transfer::{BRANCH_PREFIX, Pushed};
 pub use tree::Drafted;

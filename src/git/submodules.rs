@@ -39,6 +39,32 @@ impl Mirror {
         })
         .await
     }
+
+    /// The submodules of `commit` whose commits are here already.
+    pub async fn present_submodules(&self, commit: &Sha) -> Result<Submodules> {
+        let commit = commit.clone();
+        self.with(move |repo| {
+            let mut found = Submodules::default();
+            let mut pending = vec![(PathBuf::new(), find_commit(repo, &commit)?.tree()?, 1)];
+            while let Some((folder, tree, depth)) = pending.pop() {
+                for (path, _) in declared(repo, &tree)? {
+                    let Some(pin) = pin_at(&tree, &path) else { continue };
+                    let path = folder.join(path);
+                    let Some(inner) = if_found(repo.find_commit(pin))? else {
+                        let why = "it is not checked out in this clone";
+                        found.left_out.push(format!("The submodule {path:?} stays empty: {why}."));
+                        continue;
+                    };
+                    if depth < MAX_NESTING {
+                        pending.push((path.clone(), inner.tree()?, depth + 1));
+                    }
+                    found.pins.push((path, sha_of(pin)));
+                }
+            }
+            Ok(found)
+        })
+        .await
+    }
 }
 
 struct Search<'r> {

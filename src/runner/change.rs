@@ -1,13 +1,17 @@
 //! Examines what the coder made, and commits it.
 
 use super::run::Run;
-use crate::domain::{Change, CodeResult, CodeTask, CommandRun, FileContent, Sha, Trouble};
-use crate::git::{MergeDraft, NewCommit};
+use crate::domain::{
+    Change, CodeResult, CodeTask, CommandRun, FileContent, Sha, TestResult, Trouble,
+};
+use crate::git::{FileSize, MergeDraft, NewCommit};
 use crate::guard::{SecretFound, find_secrets};
 use sha2::{Digest, Sha256};
 use std::collections::{BTreeSet, HashSet};
 
-const MAX_REPORTED_SECRETS: usize = 50;
+const MAX_REPORTED: usize = 50;
+/// For one file of text. All of a change's files together may grow five times as much.
+const MAX_GROWTH_BYTES: usize = 1_000_000;
 
 /// What the coder starts from.
 pub(super) struct Checkout {
@@ -25,8 +29,7 @@ pub(super) struct Checkout {
 pub(super) struct Tested {
     pub draft: Sha,
     pub triage_test: Option<CommandRun>,
-    pub suite: Option<CommandRun>,
-    pub suite_fails_on_base: bool,
+    pub tests: TestResult,
 }
 
 impl Run<'_> {
@@ -36,7 +39,7 @@ impl Run<'_> {
         task: &CodeTask,
         onto: &Sha,
     ) -> Result<Option<MergeDraft>, Trouble> {
-        let mirror = &self.job.mirror;
+        let mirror = &self.job.target.mirror;
         if let Some(test) = task.test.as_ref().filter(|test| !test.paths.is_empty())
             && mirror.contains(&test.commit).await
             && let Some(tried) = mirror.first_parent(&test.commit).await?
@@ -54,7 +57,7 @@ impl Run<'_> {
     ) -> Result<bool, Trouble> {
         Ok(!checkout.merges_base
             && (*draft == checkout.draft.commit
-                || self.job.mirror.changed_paths(&checkout.parent, draft).await?.is_empty()))
+                || self.job.target.mirror.changed_paths(&checkout.parent, draft).await?.is_empty()))
     }
 
     /// A line that only looks like a marker, such as a heading's underline, is in a parent too.
@@ -68,7 +71,8 @@ impl Run<'_> {
             let mut counts = [0; 3];
             for (count, commit) in counts.iter_mut().zip([draft, &checkout.parent, &checkout.base])
             {
-                let bytes = self.job.mirror.read_file(commit, path).await?.unwrap_or_default();
+                let bytes =
+                    self.job.target.mirror.read_file(commit, path).await?.unwrap_or_default();
                 *count = lines(&bytes).filter(|line| is_marker(line)).count();
             }
             let [now, ours, theirs] = counts;
@@ -86,8 +90,8 @@ impl Run<'_> {
         result: &CodeResult,
         tested: Tested,
     ) -> Result<Change, Trouble> {
-        let (job, mirror) = (self.job, &self.job.mirror);
-        let Tested { draft, triage_test, suite, suite_fails_on_base } = tested;
+        let (job, mirror) = (self.job, &self.job.target.mirror);
+        let Tested { draft, triage_test, tests } = tested;
         let diff_id = mirror.diff_id(&checkout.fork, &draft).await?;
         let secrets = self.new_secrets(checkout, &draft).await?;
         let (subject, parents) = if checkout.merges_base {
@@ -111,10 +115,11 @@ impl Run<'_> {
         // A workflow that the base has dropped still runs from a branch that is behind.
         let mut workflows = mirror.list(&checkout.base, ".github/workflows").await?;
         workflows.extend(mirror.list(&checkout.fork, ".github/workflows").await?);
+        let mut paths = self.own_paths(checkout, &draft).await?;
+        paths.sort();
         Ok(Change {
             commit,
             parent: checkout.parent.clone(),
-            paths: self.own_paths(checkout, &draft).await?,
             diff_id,
             secrets,
             base_has_workflows: workflows
@@ -122,15 +127,43 @@ impl Run<'_> {
                 .any(|it| it.ends_with(".yml") || it.ends_with(".yaml")),
             triage_test,
             changed_triage_test: self.changes_triage_test(task, &draft).await?,
-            suite,
-            suite_fails_on_base,
-            tests: None,
-            bulky_files: Vec::new(),
+            tests: Some(tests),
+            bulky_files: self.bulky_files(checkout, &draft, &paths).await?,
+            paths,
+            ..Change::default()
         })
     }
 
+    /// Nobody can review these, and once pushed they stay in the repository for good.
+    async fn bulky_files(
+        &self,
+        checkout: &Checkout,
+        draft: &Sha,
+        own: &[String],
+    ) -> Result<Vec<String>, Trouble> {
+        let sizes = self.job.target.mirror.sizes(&checkout.parent, draft).await?;
+        let added: usize = sizes
+            .iter()
+            .filter(|it| own.binary_search(&it.path).is_ok())
+            .map(FileSize::growth)
+            .sum();
+        let is_bulky = |it: &&FileSize| {
+            own.binary_search(&it.path).is_ok()
+                && (it.is_binary
+                    || it.growth() > MAX_GROWTH_BYTES
+                    || (added > 5 * MAX_GROWTH_BYTES && it.growth() > 0))
+        };
+        let mut bulky: Vec<_> = sizes.iter().filter(is_bulky).collect();
+        bulky.sort_by_key(|it| std::cmp::Reverse(it.bytes));
+        let named = |it: &&FileSize| match it.bytes {
+            bytes @ ..1_000_000 => format!("{} ({} kB)", it.path, bytes.div_ceil(1000)),
+            bytes => format!("{} ({:.1} MB)", it.path, bytes as f64 / 1e6),
+        };
+        Ok(bulky.iter().take(MAX_REPORTED).map(named).collect())
+    }
+
     async fn own_paths(&self, checkout: &Checkout, draft: &Sha) -> Result<Vec<String>, Trouble> {
-        let mirror = &self.job.mirror;
+        let mirror = &self.job.target.mirror;
         let paths = mirror.changed_paths(&checkout.parent, draft).await?;
         if !checkout.merges_base {
             return Ok(paths);
@@ -146,14 +179,14 @@ impl Run<'_> {
     /// The test may share its file with the fix. It is intact if applying it again does nothing.
     async fn changes_triage_test(&self, task: &CodeTask, draft: &Sha) -> Result<bool, Trouble> {
         let Some(again) = self.with_triage_test(task, draft).await? else { return Ok(false) };
-        let restored = self.job.mirror.changed_paths(draft, &again.commit).await?;
+        let restored = self.job.target.mirror.changed_paths(draft, &again.commit).await?;
         Ok(!again.conflicts.is_empty() || !restored.is_empty())
     }
 
     /// A secret that the base branch holds already, such as a test's key, is not this change's.
     /// All of the branch is searched, since an earlier commit may have been held back for one.
     async fn new_secrets(&self, checkout: &Checkout, draft: &Sha) -> Result<Vec<String>, Trouble> {
-        let mirror = &self.job.mirror;
+        let mirror = &self.job.target.mirror;
         let changes = mirror.changes(&checkout.fork, draft).await?;
         let mut found = Vec::new();
         for change in &changes {
@@ -170,7 +203,7 @@ impl Run<'_> {
         let place = |(path, (secret, _)): (&Vec<u8>, (SecretFound, _))| {
             format!("{}:{}: {}", String::from_utf8_lossy(path), secret.line, secret.kind)
         };
-        Ok(new.take(MAX_REPORTED_SECRETS).map(place).collect())
+        Ok(new.take(MAX_REPORTED).map(place).collect())
     }
 }
 

@@ -2,38 +2,30 @@
 
 mod change;
 mod code;
-mod failures;
-mod network;
 mod review;
 mod run;
 mod saved;
-mod shared;
+mod test;
+mod test_loop;
 mod triage;
-mod workbench;
 
-use crate::config::{AgentSettings, Policy, Secrets};
-use crate::domain::{Materials, Meter, Repository, RunOrder, RunOutcome, Sha, Trouble};
-use crate::gateway::OnRefused;
-use crate::git::{Mirror, Remote};
+use crate::config::{AgentSettings, Secrets};
+use crate::domain::{Materials, Meter, RunOrder, RunOutcome, Sha, Trouble};
+use crate::evidence::Results;
 use crate::sandbox::Sandboxes;
-use failures::TestRun;
-use shared::Shared;
-use std::path::PathBuf;
+use crate::shared::Shared;
+use crate::workbench::{Host, Target};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// In a run's folder.
 pub const TRANSCRIPT_FILE: &str = "transcript.jsonl";
 
-/// Each holds at most 32 KiB of output.
-const REMEMBERED_COMMANDS: usize = 64;
-
 #[derive(Clone)]
 pub struct Job {
-    pub repo: Repository,
-    pub remote: Remote,
-    pub mirror: Mirror,
-    pub policy: Arc<Policy>,
-    pub agent: AgentSettings,
+    pub target: Target,
+    /// `None` for a task that needs no agent.
+    pub agent: Option<(AgentSettings, Arc<dyn Meter>)>,
     pub order: RunOrder,
     pub materials: Materials,
     pub trace_id: String,
@@ -42,24 +34,25 @@ pub struct Job {
     /// This run's own folder. The same order in the same folder goes on where it was interrupted,
     /// and once it has succeeded gives the same report at no cost.
     pub dir: PathBuf,
-    pub meter: Arc<dyn Meter>,
-    pub on_refused_host: OnRefused,
 }
 
 #[derive(Clone)]
 pub struct Runner {
-    sandboxes: Sandboxes,
-    secrets: Secrets,
+    host: Host,
+    results: Results,
     /// The tips of the base and default branches, which a panel fetches once.
     panel_fetches: Shared<Result<(Sha, Sha), Trouble>>,
-    /// The tests on a base, and the lint of a head.
-    commands: Shared<Result<TestRun, Trouble>>,
+    lints: Shared<Result<crate::domain::CommandRun, Trouble>>,
 }
 
 impl Runner {
-    pub fn new(sandboxes: Sandboxes, secrets: Secrets) -> Self {
-        let (panel_fetches, commands) = (Shared::new(0), Shared::new(REMEMBERED_COMMANDS));
-        Self { sandboxes, secrets, panel_fetches, commands }
+    pub fn new(sandboxes: Sandboxes, secrets: Secrets, cache_dir: &Path) -> Self {
+        Self {
+            host: Host { sandboxes, secrets },
+            results: Results::new(cache_dir),
+            panel_fetches: Shared::default(),
+            lints: Shared::default(),
+        }
     }
 
     /// Dropping the future cancels the run, and ends its sandboxes.

@@ -1,13 +1,12 @@
 //! One seat of a review, and the coordinator's word on all of them.
 
-use super::Job;
 use super::run::Run;
-use super::workbench::{Trial, Workbench, configured_or};
 use crate::agent::{Context, Prompt};
 use crate::domain::{
     CoordinateResult, CoordinateTask, Proof, ReviewReport, ReviewResult, ReviewTask, RunError, Sha,
     Trouble, TroubleKind,
 };
+use crate::workbench::{Target, Workbench};
 use std::cmp::Reverse;
 
 /// For each reviewer. The gravest findings go first.
@@ -15,13 +14,13 @@ const MAX_PROOFS: usize = 5;
 
 impl Run<'_> {
     pub(super) async fn review(&self, task: &ReviewTask) -> Result<ReviewReport, RunError> {
-        let (Job { mirror, policy, .. }, head) = (self.job, &task.head);
+        let (Target { mirror, policy, .. }, head) = (&self.job.target, &task.head);
         let mut agent = self.agent()?;
         // Held to the end, so that a seat which starts later sees the same base.
         let fetch = format!("{:?}", (mirror.path(), head, &task.base_branch));
         let fetch = self.runner.panel_fetches.cell(fetch);
         let (base, default_tip) = fetch.get_or_init(|| self.fetch_for(task)).await.clone()?;
-        let fork = self.fork_point(&base, head).await?;
+        let fork = self.job.target.fork_point(&base, head).await?;
 
         let mut task = task.clone();
         let diff = match self.since_last_round(&task, &base).await? {
@@ -31,17 +30,18 @@ impl Run<'_> {
                 mirror.patch(&fork, head).await?.text
             }
         };
-        let workbench = Workbench::set_up(self, &base, &default_tip, &fork).await?;
-        workbench.test_base(self, &fork).await?;
-        let lint = match configured_or(&policy.lint, None) {
+        let workbench = self.workbench(&base, &default_tip, &fork).await?;
+        let command = policy.lint.as_deref().filter(|command| !command.trim().is_empty());
+        let shared_lint = self.runner.lints.cell(format!("{:?}", (mirror.path(), head, command)));
+        let lint = match command {
             Some(command) => {
-                let trial = Trial { what: "the lint", commit: head, command: &command };
-                Some(workbench.run_once(self, trial).await?.run)
+                let run = || workbench.run_clean("the lint", head, command);
+                Some(shared_lint.get_or_init(run).await.clone()?)
             }
             None => None,
         };
         let context = Context {
-            test_command: workbench.test_command.clone(),
+            test_command: workbench.recipe(&fork).await?.test_command(),
             review_instructions: policy.review_instructions.clone(),
             lint,
             diff: Some(diff),
@@ -50,7 +50,9 @@ impl Run<'_> {
         };
 
         self.saved.keep_progress();
-        let mut sandbox = workbench.start_for(self, &mut agent, head, &fork).await?;
+        // A head can be read while its new dependencies wait for a go-ahead.
+        let spec = self.agent_spec(&workbench, &mut agent, head, &fork).await?;
+        let mut sandbox = workbench.open(spec).await?.sandbox;
         let result = agent.work(&mut sandbox, &Prompt::review(&task, &context)).await;
         sandbox.stop().await;
         let result = result?;
@@ -59,22 +61,8 @@ impl Run<'_> {
     }
 
     async fn fetch_for(&self, task: &ReviewTask) -> Result<(Sha, Sha), Trouble> {
-        let (Job { mirror, remote, .. }, number) = (self.job, task.pull.number);
-        let tips = self.fetch_tips(&task.base_branch).await?;
-        if !mirror.contains(&task.head).await {
-            self.transcript.note(format!("Fetching pull request {number}."));
-            let served = mirror.fetch_pull(remote, number).await?;
-            // GitHub's ref can lag behind its API. A head that has moved on ends this round.
-            if !mirror.contains(&task.head).await {
-                let (served, wanted) = (served.short(), task.head.short());
-                let problem = format!("Pull request {number} is at {served}, not at {wanted}.");
-                return Err(Trouble::new(
-                    TroubleKind::Outage,
-                    problem,
-                    "It is tried again shortly.",
-                ));
-            }
-        }
+        let tips = self.job.target.fetch_tips(&self.transcript, &task.base_branch).await?;
+        self.job.target.fetch_head(&self.transcript, task.pull.number, &task.head).await?;
         Ok(tips)
     }
 
@@ -87,7 +75,7 @@ impl Run<'_> {
         let Some(earlier) = task.earlier.as_ref().filter(|it| it.head != task.head) else {
             return Ok(None);
         };
-        match self.job.mirror.patch_since(base, &earlier.head, &task.head).await {
+        match self.job.target.mirror.patch_since(base, &earlier.head, &task.head).await {
             Err(trouble) if trouble.kind == TroubleKind::Limit => Ok(None),
             patch => Ok(patch?.map(|patch| patch.text)),
         }
@@ -110,9 +98,8 @@ impl Run<'_> {
         }
         let mut proofs = Vec::new();
         for (_, finding, command) in offered.into_iter().take(MAX_PROOFS) {
-            let on = |what, commit| workbench.run_clean(self, Trial { what, commit, command });
-            let head = on("a proof on the head", head).await?.run;
-            let base = on("the proof on the base", fork).await?.run;
+            let head = workbench.run_clean("a proof on the head", head, command).await?;
+            let base = workbench.run_clean("the proof on the base", fork, command).await?;
             proofs.push(Proof { finding, head, base });
         }
         proofs.sort_by_key(|proof| proof.finding);
@@ -127,13 +114,15 @@ impl Run<'_> {
         if agent.can_answer_without_tools() {
             return agent.answer(&prompt).await;
         }
-        let commit = match self.job.mirror.contains(&task.head).await {
+        let commit = match self.job.target.mirror.contains(&task.head).await {
             true => task.head.clone(),
-            false => self.fetch(&task.base_branch).await?,
+            false => self.job.target.fetch(&self.transcript, &task.base_branch).await?,
         };
         self.saved.keep_progress();
-        let workbench = Workbench::bare(self, None).await?;
-        let mut sandbox = workbench.start_for(self, &mut agent, &commit, &commit).await?;
+        let workbench =
+            Workbench::bare(&self.runner.host, &self.job.target, &self.transcript, None).await?;
+        let spec = self.agent_spec(&workbench, &mut agent, &commit, &commit).await?;
+        let mut sandbox = workbench.open(spec).await?.sandbox;
         let result = agent.work(&mut sandbox, &prompt).await;
         sandbox.stop().await;
         result

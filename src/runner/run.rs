@@ -5,7 +5,8 @@ use super::{Job, Runner, TRANSCRIPT_FILE};
 use crate::agent::{Agent, Context, Transcript};
 use crate::domain::{Report, RunError, RunOutcome, Sha, Task, Trouble, TroubleKind};
 use crate::git::Drafted;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, Spec};
+use crate::workbench::{Opened, Workbench};
 
 const CONVENTION_FILES: [&str; 5] = [
     "AGENTS.md",
@@ -40,7 +41,10 @@ impl<'a> Run<'a> {
             (_, Task::Coordinate(task)) => {
                 Box::pin(self.coordinate(task)).await.map(Report::Coordinate)
             }
-            (_, Task::Test(_)) => Ok(Report::Test(Default::default())),
+            (_, Task::Test(task)) => {
+                let test = self.runner.test(&self.job.target, &self.transcript, task);
+                Box::pin(test).await.map(Report::Test).map_err(RunError::from)
+            }
         };
         match &outcome {
             Ok(report) => self.saved.keep_report(report),
@@ -57,7 +61,7 @@ impl<'a> Run<'a> {
         let report = self.saved.report()?;
         let lost = match &report {
             Report::Code(code) if let Some(change) = &code.change => {
-                !self.job.mirror.contains(&change.commit).await
+                !self.job.target.mirror.contains(&change.commit).await
             }
             _ => false,
         };
@@ -65,35 +69,75 @@ impl<'a> Run<'a> {
     }
 
     pub fn agent(&self) -> Result<Agent, Trouble> {
-        let (job, transcript) = (self.job, self.transcript.clone());
-        let (secrets, file) = (&self.runner.secrets, self.saved.agent_file());
-        let agent = Agent::new(&job.agent, secrets, job.meter.clone(), transcript, file)?;
-        Ok(agent.with_command_timeout(self.runner.sandboxes.command_timeout()))
+        let (settings, meter) = self.job.agent.as_ref().ok_or_else(|| {
+            let problem = format!("The configuration has no agent {:?}.", self.job.order.agent);
+            Trouble::new(
+                TroubleKind::Setup,
+                problem,
+                "Put it back, or stop the item and start it anew.",
+            )
+        })?;
+        let (host, file) = (&self.runner.host, self.saved.agent_file());
+        let agent =
+            Agent::new(settings, &host.secrets, meter.clone(), self.transcript.clone(), file)?;
+        Ok(agent.with_command_timeout(host.sandboxes.command_timeout()))
     }
 
-    /// The tips of `base_branch` and of the default branch.
-    pub async fn fetch_tips(&self, base_branch: &str) -> Result<(Sha, Sha), Trouble> {
-        let (base, default_branch) =
-            (self.fetch(base_branch).await?, &self.job.repo.default_branch);
-        if base_branch == default_branch {
-            return Ok((base.clone(), base));
+    /// Set up for work that left the base branch at `fork`, with a test command that can start.
+    pub async fn workbench(
+        &self,
+        base: &Sha,
+        default_tip: &Sha,
+        fork: &Sha,
+    ) -> Result<Workbench, Trouble> {
+        let bare =
+            Workbench::bare(&self.runner.host, &self.job.target, &self.transcript, Some(base));
+        let workbench = bare.await?.set_up(default_tip, fork).await?;
+        self.runner.tester(&workbench).check_test_command(fork).await?;
+        Ok(workbench)
+    }
+
+    /// The branch `base` in that sandbox is `fork`.
+    pub async fn agent_spec(
+        &self,
+        workbench: &Workbench,
+        agent: &mut Agent,
+        commit: &Sha,
+        fork: &Sha,
+    ) -> Result<Spec, Trouble> {
+        let mut spec = Spec { base: Some(fork.clone()), ..workbench.spec(commit).await? };
+        agent.equip(&mut spec).await?;
+        self.transcript.note(format!("Starting the agent's sandbox at {}.", commit.short()));
+        Ok(spec)
+    }
+
+    /// Undoes what a repeated set-up did to the checkout, which would pass for the agent's work.
+    pub async fn as_checked_out(&self, opened: Opened, commit: &Sha) -> Result<Sandbox, RunError> {
+        let mut sandbox = opened.sandbox;
+        if opened.is_rebuilt {
+            let built = self.collect(&mut sandbox, commit).await?;
+            self.carry_over(&mut sandbox, &built, commit).await?;
         }
-        Ok((base, self.fetch(default_branch).await?))
+        Ok(sandbox)
     }
 
-    pub async fn fetch(&self, branch: &str) -> Result<Sha, Trouble> {
-        let Job { repo, remote, mirror, .. } = self.job;
-        self.transcript.note(format!("Fetching {branch}."));
-        mirror.fetch_branch(remote, branch).await?.ok_or_else(|| {
-            let problem = format!("{} has no branch {branch}.", repo.name);
-            Trouble::new(TroubleKind::Git, problem, "Push a commit to it, then retry.")
-        })
+    /// Makes a checkout that holds the files of `from` hold those of `to`.
+    pub async fn carry_over(
+        &self,
+        sandbox: &mut Sandbox,
+        from: &Sha,
+        to: &Sha,
+    ) -> Result<(), Trouble> {
+        match from == to {
+            true => Ok(()),
+            false => sandbox.apply(&self.job.target.mirror.changes(from, to).await?).await,
+        }
     }
 
     /// The commit that an interrupted agent began on, or else `tip`.
     pub async fn pin_base(&mut self, agent: &Agent, tip: Sha) -> Sha {
         if let Some(base) = self.saved.progress.base.as_ref().filter(|_| agent.is_resuming())
-            && self.job.mirror.contains(base).await
+            && self.job.target.mirror.contains(base).await
         {
             return base.clone();
         }
@@ -102,19 +146,11 @@ impl<'a> Run<'a> {
         tip
     }
 
-    /// Where `commit` left the branch whose tip is `base`.
-    pub async fn fork_point(&self, base: &Sha, commit: &Sha) -> Result<Sha, Trouble> {
-        self.job.mirror.merge_base(base, commit).await?.ok_or_else(|| {
-            let problem = format!("Commit {} shares no history with its base.", commit.short());
-            Trouble::new(TroubleKind::Git, problem, "Rebase the branch, or close its pull request.")
-        })
-    }
-
     /// Instructions come from `base`, never from the change under review.
     pub async fn context(&self, base: &Sha, start: &Sha) -> Result<Context, Trouble> {
         let mut conventions: Vec<(String, String)> = Vec::new();
         for name in CONVENTION_FILES {
-            let Some(bytes) = self.job.mirror.read_file(base, name).await? else { continue };
+            let Some(bytes) = self.job.target.mirror.read_file(base, name).await? else { continue };
             let text = String::from_utf8_lossy(&bytes);
             let text = text.trim_start_matches('\u{feff}').trim();
             let points_at_another = CONVENTION_FILES.contains(&text.trim_start_matches('@'));
@@ -122,13 +158,13 @@ impl<'a> Run<'a> {
                 conventions.push((name.into(), text.into()));
             }
         }
-        let (repo, start) = (self.job.repo.name.to_string(), Some(start.clone()));
+        let (repo, start) = (self.job.target.name.to_string(), Some(start.clone()));
         Ok(Context { repo, start, conventions, ..Context::default() })
     }
 
     /// What the agent has made of `checkout`, as a draft.
     pub async fn collect(&self, sandbox: &mut Sandbox, checkout: &Sha) -> Result<Sha, RunError> {
-        match self.job.mirror.draft(checkout, sandbox.export().await?).await? {
+        match self.job.target.mirror.draft(checkout, sandbox.export().await?).await? {
             Drafted::Commit(draft) => Ok(draft),
             Drafted::Refused(reason) => {
                 Err(RunError::Failed(format!("The agent's change cannot be committed: {reason}.")))

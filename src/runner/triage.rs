@@ -1,15 +1,18 @@
 //! Triage: duplicates first, then reproduction and a failing test.
 
 use super::run::Run;
-use super::workbench::{Trial, Workbench};
-use crate::agent::{Agent, Context, DuplicateJudgement, Prompt};
+use crate::agent::{Agent, Context, DuplicateJudgement, HandBack, Prompt};
 use crate::domain::{
     Match, Number, RunError, Sha, TestArtifact, TriageOutcome, TriageReport, TriageResult,
     TriageTask, Trouble, TroubleKind,
 };
+use crate::sandbox::Sandbox;
+use crate::workbench::Workbench;
 
 /// A test is small. More than this is what an experiment left behind.
 const MAX_TEST_PATCH_BYTES: usize = 256 << 10;
+/// After this many, the issue goes on without a test.
+const MAX_HAND_BACKS: usize = 2;
 
 impl Run<'_> {
     pub(super) async fn triage(&mut self, task: &TriageTask) -> Result<TriageReport, RunError> {
@@ -25,11 +28,11 @@ impl Run<'_> {
             return Ok(self.report(TriageResult { outcome, summary, ..Default::default() }, None));
         }
 
-        let tip = self.fetch(&self.job.repo.default_branch).await?;
+        let target = &self.job.target;
+        let tip = target.fetch(&self.transcript, &target.default_branch).await?;
         let base = self.pin_base(&agent, tip.clone()).await;
-        let workbench = Workbench::set_up(self, &base, &tip, &base).await?;
-        workbench.test_base(self, &base).await?;
-        let (mut result, mut draft) = self.investigate(&mut agent, task, &workbench, &base).await?;
+        let workbench = self.workbench(&base, &tip, &base).await?;
+        let (mut result, mut test) = self.investigate(&mut agent, task, &workbench, &base).await?;
         if !self.saved.progress.judged && !self.job.materials.candidates.is_empty() {
             let confidence = result.confidence.unwrap_or_default();
             let matched = self.candidate(result.duplicate_of, confidence, &result.summary);
@@ -41,13 +44,12 @@ impl Run<'_> {
                 }
                 self.transcript.note("That match cannot close the issue, so triage goes on.");
                 self.settle_match(matched);
-                (result, draft) =
+                (result, test) =
                     self.investigate(&mut self.agent()?, task, &workbench, &base).await?;
             }
         }
 
-        let test = match result.outcome {
-            TriageOutcome::Ready => self.try_test(&result, &workbench, &base, draft).await?,
+        match result.outcome {
             TriageOutcome::Duplicate => {
                 let of = match &self.saved.progress.matched {
                     Some(matched) => format!("#{}, a match that does not close it", matched.number),
@@ -62,8 +64,8 @@ impl Run<'_> {
                 self.saved.forget_progress();
                 return Err(blocked(result.summary).into());
             }
-            _ => None,
-        };
+            _ => {}
+        }
         Ok(TriageReport { test, ..self.report(result, Some(base)) })
     }
 
@@ -94,7 +96,9 @@ impl Run<'_> {
     }
 
     fn closes(&self, task: &TriageTask, matched: &Match) -> bool {
-        task.may_close && matched.open && matched.confidence >= self.job.policy.duplicate_threshold
+        task.may_close
+            && matched.open
+            && matched.confidence >= self.job.target.policy.duplicate_threshold
     }
 
     fn settle_match(&mut self, matched: Option<Match>) {
@@ -102,17 +106,18 @@ impl Run<'_> {
         self.saved.keep_progress();
     }
 
-    /// The agent's result, and a draft of the files that it left for a `ready` issue.
+    /// The agent's result, and the test that it left for a `ready` issue.
     async fn investigate(
-        &self,
+        &mut self,
         agent: &mut Agent,
         task: &TriageTask,
         workbench: &Workbench,
         base: &Sha,
-    ) -> Result<(TriageResult, Sha), RunError> {
+    ) -> Result<(TriageResult, Option<TestArtifact>), RunError> {
         let materials = &self.job.materials;
         let context = Context {
-            test_command: workbench.test_command.clone(),
+            test_command: workbench.recipe(base).await?.test_command(),
+            build_command: workbench.build_command(base).await?,
             candidates: if self.saved.progress.judged {
                 vec![]
             } else {
@@ -121,41 +126,60 @@ impl Run<'_> {
             attachments: materials.attachments.clone(),
             ..self.context(base, base).await?
         };
-        let mut sandbox = workbench.start_for(self, agent, base, base).await?;
-        let result: TriageResult =
+        let spec = self.agent_spec(workbench, agent, base, base).await?;
+        let mut sandbox = self.as_checked_out(workbench.open(spec).await?, base).await?;
+        let mut result: TriageResult =
             agent.work(&mut sandbox, &Prompt::triage(task, &context)).await?;
-        let draft = match result.outcome {
-            TriageOutcome::Ready => self.collect(&mut sandbox, base).await?,
-            _ => base.clone(),
+        let test = loop {
+            if result.outcome != TriageOutcome::Ready {
+                break None;
+            }
+            let commit = self.collect(&mut sandbox, base).await?;
+            let suite = context.test_command.as_ref().filter(|_| commit != *base);
+            let Some(command) = result.test_command.as_ref().or(suite) else { break None };
+            match self.try_test(workbench, &mut sandbox, (base, commit), command).await? {
+                Ok(test) => break test,
+                Err(_) if self.saved.progress.hand_backs >= MAX_HAND_BACKS => {
+                    self.transcript.note("The test is left out: it shows nothing.");
+                    break None;
+                }
+                Err(hand_back) => {
+                    self.saved.progress.hand_backs += 1;
+                    self.saved.keep_progress();
+                    result = agent.follow_up(&mut sandbox, &hand_back).await?;
+                }
+            }
         };
         sandbox.stop().await;
-        Ok((result, draft))
+        Ok((result, test))
     }
 
+    /// The test, unless it is too large, or else what the agent has to mend in it.
     async fn try_test(
         &self,
-        result: &TriageResult,
         workbench: &Workbench,
-        base: &Sha,
-        commit: Sha,
-    ) -> Result<Option<TestArtifact>, Trouble> {
-        let suite = workbench.test_command.as_ref().filter(|_| commit != *base);
-        let Some(command) = result.test_command.as_ref().or(suite) else { return Ok(None) };
-        let mirror = &self.job.mirror;
+        sandbox: &mut Sandbox,
+        (base, commit): (&Sha, Sha),
+        command: &str,
+    ) -> Result<Result<Option<TestArtifact>, HandBack>, Trouble> {
+        let mirror = &self.job.target.mirror;
         let patch = match mirror.patch(base, &commit).await {
             Ok(patch) if patch.text.len() <= MAX_TEST_PATCH_BYTES => patch.text,
             Err(trouble) if trouble.kind != TroubleKind::Limit => return Err(trouble),
             _ => {
                 let limit = MAX_TEST_PATCH_BYTES >> 10;
                 self.transcript.note(format!("The test is left out: it is over {limit} KiB."));
-                return Ok(None);
+                return Ok(Ok(None));
             }
         };
-        let trial = Trial { what: "the triage test", commit: &commit, command };
-        let run = workbench.run_clean(self, trial).await?.run;
+        let (run, flaw) =
+            self.runner.tester(workbench).reproduce(&commit, command, sandbox).await?;
+        if let Some(why) = flaw {
+            return Ok(Err(HandBack { why: why.into(), runs: vec![run] }));
+        }
         mirror.keep(&commit).await?;
         let paths = mirror.changed_paths(base, &commit).await?;
-        Ok(Some(TestArtifact { commit, paths, patch, run }))
+        Ok(Ok(Some(TestArtifact { commit, paths, patch, run })))
     }
 
     fn report(&self, result: TriageResult, base: Option<Sha>) -> TriageReport {

@@ -4,16 +4,13 @@ use super::disk::{Cache, Layer, Source, Workspace};
 use super::failure::blocking;
 use super::guest::{Guest, Helper};
 use super::runtime::{Runtime, RuntimeInfo, Runtimes, WorkspaceKind, remove_container_of};
-use super::{Project, Sandbox, Spec};
+use super::{Sandbox, Spec};
 use crate::config::SandboxSettings;
 use crate::domain::Trouble;
-use std::collections::HashMap;
+use crate::shared::Shared;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::Arc;
 use std::time::Duration;
-use tokio::sync::OnceCell;
-
-type Build = OnceCell<Result<Arc<Layer>, Trouble>>;
 
 #[derive(Clone)]
 pub struct Sandboxes {
@@ -21,7 +18,7 @@ pub struct Sandboxes {
     pub(super) command_timeout: Duration,
     runtimes: Arc<Runtimes>,
     helper: Arc<Helper>,
-    builds: Arc<Mutex<HashMap<String, Weak<Build>>>>,
+    builds: Shared<Result<Arc<Layer>, Trouble>>,
 }
 
 impl Sandboxes {
@@ -33,7 +30,7 @@ impl Sandboxes {
             cache,
             command_timeout: settings.command_timeout,
             helper: Arc::new(Helper::new(std::env::current_exe().unwrap_or_default())),
-            builds: Arc::default(),
+            builds: Shared::default(),
         }
     }
 
@@ -92,7 +89,7 @@ impl Sandboxes {
             _ if !runtime.uses_images() => String::new(),
             (_, Some(image)) => image.clone(),
             (Some(environment), None) => environment.image.clone(),
-            (None, None) => Project::recognise(&spec.git_dir, &spec.commit)?.image,
+            (None, None) => spec.usual_image.clone(),
         };
         Ok((runtime, image))
     }
@@ -127,13 +124,7 @@ impl Sandboxes {
         name: String,
         build: impl Future<Output = Result<Layer, Trouble>>,
     ) -> Result<Arc<Layer>, Trouble> {
-        let cell = {
-            let mut builds = self.builds.lock().unwrap_or_else(PoisonError::into_inner);
-            builds.retain(|_, build| build.strong_count() > 0);
-            let cell = builds.get(&name).and_then(Weak::upgrade).unwrap_or_default();
-            builds.insert(name, Arc::downgrade(&cell));
-            cell
-        };
+        let cell = self.builds.cell(name);
         cell.get_or_init(|| async { build.await.map(Arc::new) }).await.clone()
     }
 }

@@ -23,8 +23,10 @@ pub struct Spec {
     pub commit: Sha,
     /// Becomes the branch `base`.
     pub base: Option<Sha>,
-    /// Only an image that the configuration names: the project's default is found unasked.
+    /// Only an image that the configuration names.
     pub image: Option<String>,
+    /// What a container engine runs where the configuration names none.
+    pub usual_image: String,
     pub environment: Option<Environment>,
     pub env: Vec<(String, String)>,
     /// The only ways out.
@@ -43,6 +45,7 @@ impl Spec {
             commit,
             base: None,
             image: None,
+            usual_image: "docker.io/library/debian".into(),
             environment: None,
             env: Vec::new(),
             services: Vec::new(),

@@ -80,11 +80,11 @@ impl Store {
             .all(sql, params![item.repo, item.number], |row| Ok((row.get(0)?, json(row, 1)?)))?)
     }
 
-    /// The runs that began on that day, but for this one and those that a budget stopped at once.
+    /// The runs that began on that day, but for this one, tests, and those that a budget stopped.
     pub fn other_runs_on(&self, day: &str, item: ItemId, key: &str) -> Result<u64> {
         let sql = "SELECT count(*) + (SELECT count(DISTINCT run) FROM spend WHERE day = ?1 AND number = 0)
                    FROM runs WHERE day = ?1 AND (repo, number, key) != (?2, ?3, ?4)
-                   AND (stopped_by IS NULL OR EXISTS (SELECT 1 FROM spend
+                   AND role != 'test' AND (stopped_by IS NULL OR EXISTS (SELECT 1 FROM spend
                        WHERE (spend.repo, spend.number, run, spend.day) = (runs.repo, runs.number, key, ?1)))";
         Ok(self.db().value(sql, params![day, item.repo, item.number, key])?)
     }

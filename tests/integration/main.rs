@@ -10,6 +10,8 @@ mod dashboard;
 
 mod duplicates;
 
+mod evidence;
+
 mod gateway;
 
 mod git;

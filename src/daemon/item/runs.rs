@@ -5,9 +5,13 @@ use crate::budget::RunMeter;
 use crate::config::Policy;
 use crate::daemon::repo::Repo;
 use crate::daemon::{Change, Daemon, backoff, indexer};
-use crate::domain::{Materials, Role, RunError, RunOrder, RunOutcome, Task, Trouble, TroubleKind};
+use crate::domain::{
+    Materials, Meter, Role, RunError, RunOrder, RunOutcome, Scope, Sha, Task, Trouble, TroubleKind,
+};
+use crate::git::Source;
 use crate::runner::Job;
 use crate::store::ItemId;
+use crate::workbench::Target;
 use futures::FutureExt;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -39,12 +43,14 @@ impl Driver {
                 continue;
             }
             let (cancel, started) = (self.repo.stop.child_token(), Arc::default());
+            let allowed = self.record.grants.iter().filter(|it| it.scope == Scope::Dependencies);
             let work = Work {
                 daemon: self.daemon.clone(),
                 repo: self.repo.clone(),
                 item: self.id,
                 trace_id: self.record.trace_id.clone(),
                 order: order.clone(),
+                allowed_set_ups: allowed.map(|grant| Sha(grant.pin.clone())).collect(),
                 started: Arc::clone(&started),
                 ended: false,
             };
@@ -61,6 +67,7 @@ struct Work {
     item: ItemId,
     trace_id: String,
     order: RunOrder,
+    allowed_set_ups: Vec<Sha>,
     started: Arc<AtomicBool>,
     ended: bool,
 }
@@ -120,43 +127,49 @@ impl Work {
     }
 
     async fn run(&self) -> RunOutcome {
-        let Self { daemon, repo, item, order, .. } = self;
-        let meter = RunMeter {
-            ledger: daemon.ledger.clone(),
-            item: *item,
-            run: order.key.clone(),
-            role: order.task.role(),
+        let Self { daemon, item, order, .. } = self;
+        let agent = match (&order.task, daemon.config().agents.get(&order.agent)) {
+            (Task::Test(_), _) | (_, None) => None,
+            (_, Some(settings)) => {
+                let meter = RunMeter {
+                    ledger: daemon.ledger.clone(),
+                    item: *item,
+                    run: order.key.clone(),
+                    role: order.task.role(),
+                };
+                meter.admit_run()?;
+                Some((settings.clone(), Arc::new(meter) as Arc<dyn Meter>))
+            }
         };
-        meter.admit_run()?;
-        let agent = daemon.config().agents.get(&order.agent).cloned().ok_or_else(|| {
-            let problem = format!("The configuration no longer has the agent {:?}.", order.agent);
-            Trouble::new(
-                TroubleKind::Setup,
-                problem,
-                "Put it back, or stop the item and start it anew.",
-            )
-        })?;
-        let mut policy = Policy::clone(&repo.policy());
-        policy.allow_hosts.extend(daemon.store.allowed_hosts(repo.id).map_err(Trouble::from)?);
-        let (account, noting, item) = (daemon.account(), daemon.clone(), *item);
+        let account = daemon.account();
         let job = Job {
-            repo: repo.facts(),
-            remote: repo.remote().await.map_err(|error| outage(&error.into()))?,
-            mirror: repo.mirror().await?.clone(),
-            policy: Arc::new(policy),
+            target: self.target().await?,
             agent,
             order: order.clone(),
             materials: self.materials().await.map_err(|error| outage(&error))?,
             trace_id: self.trace_id.clone(),
             fallback_identity: (account.clone(), format!("{account}@users.noreply.github.com")),
             dir: daemon.runs_dir.join(&self.trace_id).join(&order.key),
-            meter: Arc::new(meter),
-            on_refused_host: Arc::new(move |host| {
-                noting.store.note_refused_host(item, host).ok();
-                noting.announce(Change::Item(item));
-            }),
         };
         Box::pin(daemon.runner.run(job)).await
+    }
+
+    async fn target(&self) -> Result<Target, Trouble> {
+        let (daemon, repo, item) = (self.daemon.clone(), &self.repo, self.item);
+        let (facts, mut policy) = (repo.facts(), Policy::clone(&repo.policy()));
+        policy.allow_hosts.extend(daemon.store.allowed_hosts(repo.id)?);
+        Ok(Target {
+            name: facts.name,
+            default_branch: facts.default_branch,
+            mirror: repo.mirror().await?.clone(),
+            source: Source::Remote(repo.remote().await.map_err(|error| outage(&error.into()))?),
+            policy: Arc::new(policy),
+            allowed_set_ups: self.allowed_set_ups.clone(),
+            on_refused_host: Arc::new(move |host| {
+                daemon.store.note_refused_host(item, host).ok();
+                daemon.announce(Change::Item(item));
+            }),
+        })
     }
 
     async fn materials(&self) -> anyhow::Result<Materials> {

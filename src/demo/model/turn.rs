@@ -7,6 +7,9 @@ use serde_json::Value;
 /// Begins the scripted answer to a request for notes, so that steps count on after a compaction.
 pub(super) const NOTES: &str = "Scripted notes. Steps so far: ";
 
+const HAND_BACKS: [&str; 3] =
+    ["# Tests fail", "# Your test shows nothing", "# Your commands do not work"];
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Job {
     Triage,
@@ -40,7 +43,7 @@ pub struct Turn {
     pub step: usize,
     /// What answered the model's last reply: a tool's output, or a message. Empty at first.
     pub last_output: String,
-    /// Failing tests have been handed back.
+    /// Its work has been handed back.
     pub is_follow_up: bool,
     pub images: usize,
     pub(super) wants_notes: bool,
@@ -116,7 +119,7 @@ impl Turn {
                 };
             } else if let Some(name) = line.strip_prefix("# Lens: ") {
                 self.lens = (0..3).map(Lens::of_seat).find(|lens| lens.name() == name);
-            } else if line == "# Tests fail" {
+            } else if HAND_BACKS.contains(&line) {
                 (self.is_follow_up, self.step) = (true, 0);
             } else if line == "# Write notes" {
                 self.wants_notes = true;

@@ -4,12 +4,14 @@ use super::cache::{Cache, Folder, Lease, digest};
 use super::checkout::{Checkout, Entry, differ_less};
 use super::{dot_git, files, overlay};
 use crate::domain::Sha;
-use crate::sandbox::Spec;
+use crate::sandbox::{FailedStep, Spec};
 use anyhow::Result;
 use git2::Repository;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 /// Past this many changed entries, a new checkout is cheaper than writing them at every start.
 const FAR: usize = 1000;
@@ -26,6 +28,10 @@ pub struct Contents {
     pub submodules: Vec<(Vec<u8>, Sha)>,
     /// The topmost files and folders that set-up added.
     pub produced: Vec<Vec<u8>>,
+    /// The tracked files that set-up read, if that is known.
+    pub inputs: Option<BTreeSet<String>>,
+    #[serde(default)]
+    pub failed_steps: Vec<FailedStep>,
 }
 
 pub struct Layer {
@@ -36,6 +42,19 @@ pub struct Layer {
 impl Layer {
     pub fn commit(&self) -> &Sha {
         &self.contents.commit
+    }
+
+    pub fn contents(&self) -> &Contents {
+        &self.contents
+    }
+
+    /// Whether its checkout has anything at `path`.
+    pub fn holds(&self, path: &str) -> bool {
+        self.path(TREE).join(path).symlink_metadata().is_ok()
+    }
+
+    pub fn age(&self) -> Option<Duration> {
+        self.path(CONTENTS).metadata().ok()?.modified().ok()?.elapsed().ok()
     }
 
     /// A layer that is damaged, or whose commit the repository has lost, is removed.
@@ -92,7 +111,7 @@ impl Contents {
     pub fn of(spec: &Spec) -> Self {
         let submodules =
             spec.submodules.iter().map(|(path, _, commit)| pin(path, commit)).collect();
-        Self { commit: spec.commit.clone(), submodules, produced: Vec::new() }
+        Self { commit: spec.commit.clone(), submodules, ..Self::default() }
     }
 }
 

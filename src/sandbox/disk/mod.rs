@@ -11,6 +11,7 @@ mod files;
 mod layer;
 mod litter;
 mod overlay;
+mod reads;
 mod restore;
 mod spares;
 mod staged;
@@ -19,7 +20,6 @@ mod watch;
 mod workspace;
 
 pub use cache::{Cache, digest};
-pub use checkout::tree_of;
 pub use export::{MAX_EXPORT_BYTES, MAX_EXPORT_FILES, MAX_FILE_BYTES};
 pub use files::{make_way, remove};
 pub use layer::Layer;

@@ -5,12 +5,14 @@ use super::checkout::{Checkout, Entry};
 use super::export::{Rules, changes_in};
 use super::files::{self, as_path};
 use super::layer::{self, Contents, HOME, INDEX, Layer, TREE};
+use super::reads;
 use super::restore::restore;
 use super::staged::Staged;
 use super::stamps::Stamps;
 use super::watch::Watch;
 use super::{dot_git, spares};
 use crate::domain::{FileChange, FileContent, Trouble};
+use crate::sandbox::FailedStep;
 use crate::sandbox::runtime::{Access, Mount};
 use crate::sandbox::spec::{self, Spec};
 use anyhow::{Context, Result};
@@ -91,6 +93,7 @@ impl Workspace {
             }
             Source::Fresh => {
                 layer::check_out(root, spec, cache.max_bytes)?;
+                reads::reset(&root.join(TREE))?;
                 fs::read(root.join(INDEX))?
             }
         };
@@ -199,7 +202,12 @@ impl Workspace {
 
     /// Turns a fresh workspace, in which nothing runs any more, into a layer. Tracked files are
     /// put back first, so that every run sees exactly its commit.
-    pub fn keep_as(self: Arc<Self>, cache: &Cache, name: &str) -> Result<Layer> {
+    pub fn keep_as(
+        self: Arc<Self>,
+        cache: &Cache,
+        name: &str,
+        failed_steps: Vec<FailedStep>,
+    ) -> Result<Layer> {
         let Self { folder, git_dir, mut contents, .. } =
             Arc::into_inner(self).context("the workspace is still in use")?;
         for entry in fs::read_dir(folder.path())? {
@@ -212,6 +220,8 @@ impl Workspace {
         }
         let (repository, tree) = (Repository::open_bare(git_dir)?, folder.path().join(TREE));
         let root = Entry::root(&repository, &contents.commit)?;
+        contents.inputs = reads::collect(&tree, &repository, root, &folder.path().join("probe"))?;
+        contents.failed_steps = failed_steps;
         let mut checkout = Checkout::new(&repository, &tree, false, cache.max_bytes);
         checkout.restore(Path::new(""), root, &mut contents.produced)?;
         Layer::publish(cache, folder, name, &contents)

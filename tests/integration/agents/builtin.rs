@@ -167,7 +167,8 @@ async fn failing_tests_continue_the_conversation() {
         exit: Some(2),
         output: "expected there".into(),
     }];
-    let result: CodeResult = agent.follow_up(&mut sandbox, &failures).await.unwrap();
+    let hand_back = fullsend::agent::HandBack { why: "It fails.".into(), runs: failures.into() };
+    let result: CodeResult = agent.follow_up(&mut sandbox, &hand_back).await.unwrap();
     assert_eq!(result.summary, "mended");
     let second = &bench.model.requests()[1];
     assert!(second.turn.last_output.contains("$ make test\nexpected there"));

@@ -53,7 +53,7 @@ async fn they_edit_and_follow_up_with_a_throwaway_key_and_are_metered() {
             bench.steps()
         );
         assert!(bench.outputs()[0].contains("hello\nworld"), "{agent:?} {:?}", bench.outputs());
-        cli.follow_up::<CodeResult>(&mut sandbox, &[CommandRun::default()]).await.unwrap();
+        cli.follow_up::<CodeResult>(&mut sandbox, &Default::default()).await.unwrap();
         assert_eq!(file(&mut sandbox, "greeting.txt").await.unwrap(), "hello\nit's \"there\"\n");
         let changed: Vec<_> =
             sandbox.export().await.unwrap().into_iter().map(|it| it.path).collect();

@@ -87,7 +87,7 @@ async fn a_follow_up_cannot_pass_on_the_earlier_result() {
     let agent = bench.shell_agent(r#"grep -q 'Tests fail' "$FULLSEND_TASK" || echo '{"summary": "first"}' >"$FULLSEND_RESULT""#);
     let (mut agent, mut sandbox) = bench.start(&agent, "run").await;
     agent.work::<CodeResult>(&mut sandbox, &code_prompt()).await.unwrap();
-    let again = agent.follow_up::<CodeResult>(&mut sandbox, &[CommandRun::default()]).await;
+    let again = agent.follow_up::<CodeResult>(&mut sandbox, &Default::default()).await;
     assert!(failure(again).contains("no result"));
 }
 

@@ -7,4 +7,4 @@ mod reading;
 mod scripted;
 mod setup;
 mod starting;
-mod user;
+pub mod user;

@@ -16,6 +16,15 @@ pub struct Ran {
     pub err: String,
 }
 
+impl Ran {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [out, err] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { code: output.status.code().unwrap(), out, err }
+    }
+}
+
 impl User {
     pub fn new() -> Self {
         Self { home: tempfile::tempdir().unwrap(), variables: Vec::new() }
@@ -55,10 +64,7 @@ impl User {
     }
 
     pub fn run(&self, arguments: &[&str]) -> Ran {
-        let output = self.command(arguments).output().unwrap();
-        let [out, err] =
-            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Ran { code: output.status.code().unwrap(), out, err }
+        Ran::of(&mut self.command(arguments))
     }
 
     /// What a command that must succeed prints.

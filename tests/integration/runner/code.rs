@@ -4,6 +4,10 @@ use serde_json::json;
 
 const HANDED_BACK: &str = "grep -q 'Tests fail' $FULLSEND_TASK";
 
+fn status(change: &Change) -> TestStatus {
+    change.tests.as_ref().unwrap().status
+}
+
 async fn with_test(world: &World) -> CodeTask {
     CodeTask { test: Some(world.test_made_by(ADD_TEST, "sh tests/answer").await), ..code_task() }
 }
@@ -17,9 +21,9 @@ async fn one_commit_holds_the_triage_test_and_the_fix_on_the_newest_base() {
     let job = world.code_job(FIX, task);
     let change = world.change(&job).await;
     assert_eq!(change.paths, ["answer", "tests/answer"]);
-    assert!(change.triage_test.unwrap().passed() && change.suite.unwrap().passed());
+    assert!(status(&change) == TestStatus::Passed && change.triage_test.unwrap().passed());
     assert!(
-        change.base_has_workflows && !change.changed_triage_test && !change.suite_fails_on_base
+        change.base_has_workflows && !change.changed_triage_test && change.bulky_files.is_empty()
     );
     assert!(prompts(&job)[0].contains("Use tabs."));
     world.publish(&change.commit).await;
@@ -33,9 +37,9 @@ async fn failures_are_handed_back_until_they_are_fixed() {
     let world = World::new().await;
     let script = format!("if {HANDED_BACK}; then {FIX}; else echo 40 > answer; fi");
     let job = world.code_job(&script, with_test(&world).await);
-    assert!(world.change(&job).await.suite.unwrap().passed());
+    assert_eq!(status(&world.change(&job).await), TestStatus::Passed);
     let prompts = prompts(&job);
-    assert!(prompts.len() == 2 && prompts[1].contains("FAIL tests/answer"));
+    assert!(prompts.len() == 2 && prompts[1].contains("not ok 1 - answer"));
 }
 
 #[tokio::test]
@@ -46,7 +50,7 @@ async fn the_loop_ends_and_reports_what_it_saw() {
     for (script, turns) in [("echo more >> answer", 4), ("echo 40 > answer", 2)] {
         let job = world.code_job(script, task.clone());
         let change = world.change(&job).await;
-        assert!(!change.suite.unwrap().passed() && !change.triage_test.unwrap().passed());
+        assert!(status(&change) == TestStatus::Failed && !change.triage_test.unwrap().passed());
         assert_eq!(prompts(&job).len(), turns);
     }
 }
@@ -55,29 +59,35 @@ async fn the_loop_ends_and_reports_what_it_saw() {
 async fn only_failures_that_the_base_lacks_are_handed_back() {
     let Some(_) = own_home() else { return };
     let world = World::new().await;
-    let old = "echo \"not ok $$ - old ($(date +%N)ms)\"; false";
-    world.push("main", &[("tests/old", old)]);
-    for (script, turns) in [(FIX, 1), ("rm -f answer", 2)] {
+    world.push("main", &[("tests/old", "false")]);
+    for (script, turns, expected) in
+        [(FIX, 1, TestStatus::Passed), ("rm -f answer", 2, TestStatus::Failed)]
+    {
         let job = world.code_job(script, code_task());
-        let change = world.change(&job).await;
-        assert!(!change.suite.unwrap().passed());
-        assert_eq!((prompts(&job).len(), change.suite_fails_on_base), (turns, turns == 1));
+        let tests = world.change(&job).await.tests.unwrap();
+        assert_eq!((prompts(&job).len(), tests.status), (turns, expected));
+        assert_eq!(tests.failing_before, ["old"]);
     }
 }
 
 #[tokio::test]
-async fn fewer_failures_and_a_runners_chatter_are_no_new_failure() {
+async fn a_removed_test_is_handed_back_once() {
     let Some(_) = own_home() else { return };
-    let mocha = "echo '  1) old'; [ -f mended ] && exit 1; echo '  2) ours'; exit 2";
-    let jest = "[ -f mended ] && echo '  ● Console' && echo 'FAIL old.js (5.1 s)' || echo 'FAIL old.js'; exit 1";
-    for suite in [mocha, jest] {
-        let world = World::new().await;
-        world.push("main", &[("suite", suite)]);
-        let mut job = world.code_job("touch mended", code_task());
-        std::sync::Arc::make_mut(&mut job.policy).test = Some("sh suite".into());
-        assert!(world.change(&job).await.suite_fails_on_base, "{suite}");
-        assert_eq!(prompts(&job).len(), 1);
-    }
+    let world = World::new().await;
+    world.push("main", &[("tests/other", "true")]);
+    let job = world.code_job("rm -f tests/exists", code_task());
+    assert!(world.change(&job).await.tests.unwrap().only_removes_tests());
+    let prompts = prompts(&job);
+    assert!(prompts.len() == 2 && prompts[1].contains("- exists\nPut them back."), "{prompts:?}");
+}
+
+#[tokio::test]
+async fn large_and_binary_files_are_named_unless_they_only_move() {
+    let Some(_) = own_home() else { return };
+    let world = World::with_files(&[("logo", "\0old")]).await;
+    let script = "mv logo moved; printf '\\0new' >blob; seq 300000 >log; seq 1000 >small";
+    let change = world.change(&world.code_job(script, code_task())).await;
+    assert_eq!(change.bulky_files, ["log (2.0 MB)", "blob (1 kB)"]);
 }
 
 #[tokio::test]
@@ -150,18 +160,6 @@ async fn rework_builds_on_the_branch_and_the_same_diff_has_the_same_id() {
     let gone = CodeTask { start: Some(Sha("1".repeat(40))), ..task };
     let trouble = trouble(world.code(&world.code_job(FIX, gone)).await);
     assert_eq!(trouble.problem, "Commit 1111111 is no longer on fullsend/issue-7.");
-}
-
-#[tokio::test]
-async fn a_new_failure_is_seen_in_colour_and_where_only_a_number_differs() {
-    let Some(_) = own_home() else { return };
-    let mut world = World::with_files(&[("failing", "1\n")]).await;
-    let report = r"xargs -n1 printf '\033[31mFAILED\033[0m test_sum[%s] - no\n' <failing; false";
-    world.policy.test = Some(report.into());
-    for (script, is_the_bases) in [("touch other", true), ("seq 2 >failing", false)] {
-        let change = world.change(&world.code_job(script, code_task())).await;
-        assert_eq!(change.suite_fails_on_base, is_the_bases, "{script}");
-    }
 }
 
 #[tokio::test]

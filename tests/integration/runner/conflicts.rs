@@ -52,5 +52,5 @@ async fn a_clean_merge_needs_no_agent_unless_it_breaks_a_test() {
 
     world.push("main", &[("tests/short", "test $(wc -l < answer) = 1")]);
     let change = world.change(&world.code_job(FIX, task)).await;
-    assert!(change.suite.unwrap().passed() && change.paths == ["answer"]);
+    assert!(change.tests.unwrap().status == TestStatus::Passed && change.paths == ["answer"]);
 }

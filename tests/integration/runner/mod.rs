@@ -2,6 +2,7 @@
 
 mod code;
 mod conflicts;
+mod dependencies;
 mod environment;
 mod projects;
 mod resume;

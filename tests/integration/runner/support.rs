@@ -1,14 +1,16 @@
 //! A served repository with one bug, and jobs for it.
 
 use crate::agents::bench::{Purse, issue, secrets};
+use crate::evidence::local::TAP_SUITE;
 use fullsend::agent::read_transcript;
 use fullsend::config::*;
 use fullsend::demo::github::{MAINTAINER, PracticeGitHub, PracticeRepo};
 use fullsend::demo::model::ScriptedModel;
 use fullsend::domain::*;
-use fullsend::git::{Mirror, Pushed, Remote};
+use fullsend::git::{Mirror, Pushed, Remote, Source};
 use fullsend::runner::{Job, Runner, TRANSCRIPT_FILE};
 use fullsend::sandbox::Sandboxes;
+use fullsend::workbench::Target;
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -18,11 +20,9 @@ use std::time::Duration;
 pub use crate::agents::bench::{failure, trouble};
 pub use crate::git::support::own_home;
 
-pub const SUITE: &str =
-    "s=0; for t in tests/*; do sh $t || { echo \"FAIL $t\"; s=1; }; done; exit $s";
 /// The bug is that the answer should be 42.
 pub const FILES: [(&str, &str); 3] =
-    [("answer", "41\n"), ("suite.sh", SUITE), ("tests/exists", "test -f answer\n")];
+    [("answer", "41\n"), ("suite.sh", TAP_SUITE), ("tests/exists", "test -f answer\n")];
 pub const ADD_TEST: &str = "echo 'grep -x 42 answer' > tests/answer";
 pub const FIX: &str = "echo 42 > answer";
 pub const BRANCH: &str = "fullsend/issue-7";
@@ -74,28 +74,21 @@ impl World {
         let key = format!("run-{}", self.jobs.fetch_add(1, Ordering::Relaxed));
         let refused = self.refused.clone();
         Job {
-            repo: Repository {
-                id: self.repo.id(),
+            target: Target {
                 name: self.repo.name(),
-                url: String::new(),
-                clone_url: self.repo.clone_url(),
                 default_branch: "main".into(),
-                private: false,
-                archived: false,
-                rights: Rights::Write,
-                merge_methods: Vec::new(),
+                mirror: self.mirror.clone(),
+                source: Source::Remote(self.remote.clone()),
+                policy: Arc::new(self.policy.clone()),
+                allowed_set_ups: Vec::new(),
+                on_refused_host: Arc::new(move |host| refused.lock().unwrap().push(host.into())),
             },
-            remote: self.remote.clone(),
-            mirror: self.mirror.clone(),
-            policy: Arc::new(self.policy.clone()),
-            agent,
+            agent: Some((agent, Arc::new(self.purse.clone()))),
             dir: self.dir.path().join(&key),
             order: RunOrder { key, agent: "main".into(), task },
             materials: Materials::default(),
             trace_id: "trace-1".into(),
             fallback_identity: (MAINTAINER.into(), "maintainer@example.org".into()),
-            meter: Arc::new(self.purse.clone()),
-            on_refused_host: Arc::new(move |host| refused.lock().unwrap().push(host.into())),
         }
     }
 
@@ -148,7 +141,7 @@ impl World {
 
 fn runner_in(cache: PathBuf) -> Runner {
     let sandboxes = Sandboxes::new(&SandboxSettings::default(), &cache);
-    Runner::new(sandboxes.with_helper(env!("CARGO_BIN_EXE_fullsend")), secrets())
+    Runner::new(sandboxes.with_helper(env!("CARGO_BIN_EXE_fullsend")), secrets(), &cache)
 }
 
 /// Runs `script`, then gives `result` unless the script gave one.

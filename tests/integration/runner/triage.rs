@@ -50,7 +50,7 @@ async fn a_blocked_agent_is_trouble_and_is_asked_again() {
         (trouble.kind, trouble.output.as_deref()),
         (TroubleKind::Setup, Some("No compiler."))
     );
-    job.agent = agent(ADD_TEST, ready("sh tests/answer"));
+    job.agent = world.triage_job(agent(ADD_TEST, ready("sh tests/answer"))).agent;
     assert!(world.triage(&job).await.unwrap().test.is_some());
 }
 
@@ -128,4 +128,28 @@ async fn an_empty_repository_is_explained() {
     let world = World::with_files(&[]).await;
     let trouble = trouble(world.triage(&world.triage_job(agent("", ready("")))).await);
     assert_eq!(trouble.problem, "practice/repo has no branch main.");
+}
+
+#[tokio::test]
+async fn a_test_that_cannot_start_in_a_clean_sandbox_goes_back_to_triage() {
+    let world = World::new().await;
+    world.push("main", &[(".gitignore", "ignored\n")]);
+    let check = "echo 'echo wrong answer; exit 2' >";
+    for (script, command) in [
+        (format!("{check} /scratch/check"), "sh /scratch/check"),
+        (format!("{check} /scratch/check; echo 'sh /scratch/check' >tests/new"), "sh tests/new"),
+        (format!("{check} ignored"), "cd . && sh ignored"),
+        (ADD_TEST.into(), "sh tests/misspelt"),
+        (ADD_TEST.into(), "no-such-runner tests/answer"),
+    ] {
+        let job = world.triage_job(agent(&script, ready(command)));
+        assert_eq!(world.triage(&job).await.unwrap().test, None, "{command}");
+        assert!(prompts(&job)[1].starts_with("# Your test shows nothing"));
+    }
+    let mended = ready("sh tests/answer");
+    let script = format!(
+        "if grep -q 'shows nothing' $FULLSEND_TASK; then {ADD_TEST}; echo '{mended}' >$FULLSEND_RESULT; fi"
+    );
+    let job = world.triage_job(agent(&script, ready("sh /scratch/check")));
+    assert_eq!(world.triage(&job).await.unwrap().test.unwrap().paths, ["tests/answer"]);
 }

@@ -9,7 +9,7 @@ fn the_least_recently_used_goes_first_and_never_what_is_in_use() {
     Flavour::Overlay.run(async |lab| {
         let (lab, mut built) = (lab.with(|settings| settings.cache_mb = 5), String::new());
         let mut prepare = async |lab: &Lab, key: &str| {
-            let setup = "head -c 2000000 /dev/zero >big; echo";
+            let setup = &[fullsend::sandbox::SetupStep::whole("head -c 2000000 /dev/zero >big")];
             let note = |_: &str| built += key;
             let environment = lab.sandboxes.prepare(lab.plain_spec(), setup, key, note).await.ok();
             lab.start(Spec { environment: environment.clone(), ..lab.plain_spec() })

@@ -2,7 +2,8 @@
 
 use super::lab::{Flavour, Lab, fails, file, sh};
 use fullsend::domain::{Sha, TroubleKind};
-use fullsend::sandbox::{Environment, Project, Sandbox, Spec};
+use fullsend::project::Project;
+use fullsend::sandbox::{Environment, Sandbox, SetupStep, Spec};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 everywhere!(
@@ -14,7 +15,10 @@ everywhere!(
 );
 
 async fn prepare(lab: &Lab, commit: &Sha, setup: &str) -> Environment {
-    lab.sandboxes.prepare(lab.spec(commit), setup, "key", |_| ()).await.unwrap()
+    lab.sandboxes
+        .prepare(lab.spec(commit), &[SetupStep::whole(setup)], "key", |_| ())
+        .await
+        .unwrap()
 }
 
 async fn start(lab: &Lab, environment: &Environment, commit: &Sha) -> Sandbox {
@@ -25,7 +29,7 @@ async fn set_up_runs_once_for_each_key(lab: Lab) {
     let (runs, spec) = (AtomicUsize::new(0), lab.plain_spec());
     let prepare = async |lab: &Lab, key| {
         let count = |_: &str| _ = runs.fetch_add(1, Ordering::Relaxed);
-        lab.sandboxes.prepare(spec.clone(), "echo ran", key, count).await.unwrap();
+        lab.sandboxes.prepare(spec.clone(), &[SetupStep::whole("true")], key, count).await.unwrap();
         runs.load(Ordering::Relaxed)
     };
     assert_eq!(tokio::join!(prepare(&lab, "a"), prepare(&lab, "a"), prepare(&lab, "a")), (1, 1, 1));
@@ -57,8 +61,8 @@ async fn only_changed_files_are_newer_than_the_build(lab: Lab) {
 }
 
 async fn a_failed_set_up_is_reported_and_not_kept(lab: Lab) {
-    let prepare =
-        lab.sandboxes.prepare(lab.plain_spec(), "echo no compiler; exit 3", "key", |_| ());
+    let steps = [SetupStep::whole("echo no compiler; exit 3")];
+    let prepare = lab.sandboxes.prepare(lab.plain_spec(), &steps, "key", |_| ());
     let trouble = prepare.await.unwrap_err();
     assert_eq!(
         (trouble.kind, trouble.output.unwrap().as_str()),
@@ -94,8 +98,8 @@ async fn cargo_rebuilds_what_changed_and_nothing_else(lab: Lab) {
         ])
     };
     let (good, bad) = (commit(2), commit(3));
-    let project = Project::recognise(&lab.path("repo.git"), &good).unwrap();
-    let environment = prepare(&lab, &good, &project.setup.unwrap()).await;
+    let project = Project::recognise(&lab.path("repo.git"), &good).unwrap().parts.remove(0);
+    let environment = prepare(&lab, &good, &project.build.unwrap()).await;
     let test = project.test.unwrap();
     let mut sandbox = start(&lab, &environment, &good).await;
     let output = sh(&mut sandbox, &test).await;

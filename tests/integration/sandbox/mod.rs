@@ -29,7 +29,6 @@ mod isolation;
 pub mod lab;
 mod machine;
 mod memory;
-mod projects;
 mod reuse;
 mod runtimes;
 pub mod user;

@@ -1,0 +1,128 @@
+//! What a change does to each file, and to each run of lines.
+
+use super::diff::{compare, path_of};
+use super::{Mirror, Result};
+use crate::domain::Sha;
+use git2::{DiffOptions, FileMode};
+
+/// Larger files are not compared line by line.
+const MAX_TEXT_BYTES: i64 = 4 << 20;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FileEdit {
+    pub path: String,
+    pub kind: EditKind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EditKind {
+    Added,
+    Modified,
+    Deleted,
+}
+
+/// Neighbouring changed lines, with no context.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Hunk {
+    pub path: String,
+    pub removed: Vec<String>,
+    pub added: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FileSize {
+    pub path: String,
+    pub bytes_before: usize,
+    pub bytes: usize,
+    pub is_binary: bool,
+}
+
+impl FileSize {
+    pub fn growth(&self) -> usize {
+        self.bytes.saturating_sub(self.bytes_before)
+    }
+}
+
+impl Mirror {
+    /// In order of path. A rename is a deletion and an addition.
+    pub async fn edits(&self, from: &Sha, to: &Sha) -> Result<Vec<FileEdit>> {
+        let (from, to) = (from.clone(), to.clone());
+        self.with(move |repo| {
+            let diff = compare(repo, &from, &to, DiffOptions::new().include_typechange(true))?;
+            let edits = diff.deltas().map(|delta| FileEdit {
+                path: String::from_utf8_lossy(path_of(&delta)).into(),
+                kind: match (delta.old_file().exists(), delta.new_file().exists()) {
+                    (false, _) => EditKind::Added,
+                    (_, false) => EditKind::Deleted,
+                    _ => EditKind::Modified,
+                },
+            });
+            Ok(edits.collect())
+        })
+        .await
+    }
+
+    /// Those of the text files whose paths are `wanted`.
+    pub async fn hunks(&self, from: &Sha, to: &Sha, wanted: fn(&str) -> bool) -> Result<Vec<Hunk>> {
+        let (from, to) = (from.clone(), to.clone());
+        self.with(move |repo| {
+            let mut options = DiffOptions::new();
+            let diff =
+                compare(repo, &from, &to, options.context_lines(0).max_size(MAX_TEXT_BYTES))?;
+            let mut hunks = Vec::new();
+            for (index, delta) in diff.deltas().enumerate() {
+                let path = String::from_utf8_lossy(path_of(&delta)).into_owned();
+                if !wanted(&path) {
+                    continue;
+                }
+                let Some(patch) = git2::Patch::from_diff(&diff, index)? else { continue };
+                for at in 0..patch.num_hunks() {
+                    let mut hunk = Hunk { path: path.clone(), ..Hunk::default() };
+                    for number in 0..patch.num_lines_in_hunk(at)? {
+                        let line = patch.line_in_hunk(at, number)?;
+                        let text = String::from_utf8_lossy(line.content()).trim_end().to_owned();
+                        match line.origin() {
+                            '-' => hunk.removed.push(text),
+                            '+' => hunk.added.push(text),
+                            _ => {}
+                        }
+                    }
+                    hunks.push(hunk);
+                }
+            }
+            Ok(hunks)
+        })
+        .await
+    }
+
+    /// Of the files that `to` adds or changes, less those that it only moves.
+    pub async fn sizes(&self, from: &Sha, to: &Sha) -> Result<Vec<FileSize>> {
+        let (from, to) = (from.clone(), to.clone());
+        self.with(move |repo| {
+            let (diff, objects) =
+                (compare(repo, &from, &to, &mut DiffOptions::new())?, repo.odb()?);
+            let known: std::collections::HashSet<_> =
+                diff.deltas().map(|delta| delta.old_file().id()).collect();
+            let is_blob = |file: &git2::DiffFile| file.exists() && file.mode() != FileMode::Commit;
+            let mut sizes = Vec::new();
+            for delta in diff.deltas() {
+                let (old, new) = (delta.old_file(), delta.new_file());
+                if is_blob(&new) && !known.contains(&new.id()) {
+                    let blob = repo.find_blob(new.id())?;
+                    sizes.push(FileSize {
+                        path: String::from_utf8_lossy(path_of(&delta)).into(),
+                        bytes_before: if is_blob(&old) {
+                            objects.read_header(old.id())?.0
+                        } else {
+                            0
+                        },
+                        bytes: blob.size(),
+                        is_binary: blob.is_binary(),
+                    });
+                }
+            }
+            Ok(sizes)
+        })
+        .await
+    }
+}

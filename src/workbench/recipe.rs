@@ -1,0 +1,87 @@
+//! The commands for one commit: the configured ones, or else the project's usual ones.
+
+use super::Target;
+use crate::domain::{Sha, Trouble, TroubleKind};
+use crate::project::Project;
+use crate::sandbox::{SetupStep, StepKind};
+
+#[derive(Debug, Clone)]
+pub struct Recipe {
+    pub project: Project,
+    pub steps: Vec<SetupStep>,
+    pub suites: Vec<Suite>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Suite {
+    /// The part of the project that it tests, or `None` for the configured command.
+    pub part: Option<String>,
+    /// `None` for a part that has no tests.
+    pub command: Option<String>,
+}
+
+impl Recipe {
+    pub async fn at(target: &Target, commit: &Sha) -> Result<Self, Trouble> {
+        let (git_dir, commit) = (target.mirror.path().to_owned(), commit.clone());
+        let project = tokio::task::spawn_blocking(move || Project::recognise(&git_dir, &commit));
+        let project = project.await.map_err(|error| {
+            let problem = format!("The project's files could not be read: {error}.");
+            Trouble::new(TroubleKind::Setup, problem, "Please report this as a bug in fullsend.")
+        })??;
+        let steps = match target.policy.setup.as_deref().map(str::trim) {
+            Some("") => Vec::new(),
+            Some(command) => vec![SetupStep::whole(command)],
+            None => usual_steps(&project),
+        };
+        let suites = match target.policy.test.as_deref().map(str::trim) {
+            Some("") => Vec::new(),
+            Some(command) => vec![Suite { part: None, command: Some(command.into()) }],
+            None => (project.parts.iter())
+                .map(|part| Suite { part: Some(part.name.clone()), command: part.test.clone() })
+                .collect(),
+        };
+        Ok(Self { project, steps, suites })
+    }
+
+    /// One command that runs every suite, as an agent is told of it.
+    pub fn test_command(&self) -> Option<String> {
+        joined(self.suites.iter().filter_map(|suite| suite.command.as_deref()))
+    }
+
+    pub(super) fn build_command(&self) -> Option<String> {
+        let builds = |step: &&SetupStep| step.kind == StepKind::Build || step.part.is_none();
+        joined(self.steps.iter().filter(builds).map(|step| step.command.as_str()))
+    }
+
+    /// Whether `path` is part of what `suite` is there to test.
+    pub fn covers(&self, suite: &Suite, path: &str) -> bool {
+        let is_in =
+            |name: &String| self.project.parts_for(path).iter().any(|part| part.name == *name);
+        suite.part.as_ref().is_none_or(is_in)
+    }
+}
+
+impl Suite {
+    pub fn depends_on(&self, step: &SetupStep) -> bool {
+        self.part.is_none() || step.part.is_none() || self.part == step.part
+    }
+}
+
+fn usual_steps(project: &Project) -> Vec<SetupStep> {
+    let mut steps = Vec::new();
+    for part in &project.parts {
+        for (kind, command) in [(StepKind::Fetch, &part.fetch), (StepKind::Build, &part.build)] {
+            let part = Some(part.name.clone());
+            steps.extend(command.clone().map(|command| SetupStep { part, kind, command }));
+        }
+    }
+    steps
+}
+
+fn joined<'a>(commands: impl Iterator<Item = &'a str>) -> Option<String> {
+    match commands.collect::<Vec<_>>().as_slice() {
+        [] => None,
+        [only] => Some((*only).into()),
+        all => Some(all.iter().map(|it| format!("({it})")).collect::<Vec<_>>().join(" && ")),
+    }
+}

@@ -1,0 +1,6 @@
+//! What a change's tests show.
+
+mod compare;
+pub mod local;
+mod set_up;
+mod verify;

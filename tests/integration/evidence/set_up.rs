@@ -1,0 +1,80 @@
+//! What is tested is what a fresh clone and set-up would give.
+
+use super::local::{Checkout, assert_says};
+
+const BUILT: &str = "setup = 'mkdir dist && cp src/*.sh dist/'\ntest = 'sh tests/all'";
+const FILES: [(&str, &str); 4] = [
+    (".gitignore", "dist/\n"),
+    ("src/add.sh", "add() { echo 3; }"),
+    ("src/more.sh", ""),
+    ("tests/all", ". dist/add.sh && . dist/more.sh && [ $(add) = 3 ]"),
+];
+
+#[test]
+fn built_output_follows_the_change() {
+    let clone = Checkout::new(BUILT, &FILES);
+    clone.write(&[("src/add.sh", "not ( code")]);
+    clone.verify("failed");
+    clone.write(&[
+        ("src/add.sh", "add() { echo 4; }"),
+        ("tests/all", ". dist/add.sh; [ $(add) = 4 ]"),
+    ]);
+    clone.verify("passed");
+    clone.write(&[FILES[1], ("src/new.sh", ""), ("tests/all", ". dist/new.sh")]);
+    clone.verify("passed");
+}
+
+#[test]
+fn the_output_of_a_deleted_file_is_gone() {
+    let clone = Checkout::new(BUILT, &FILES);
+    clone.git("rm -q src/more.sh");
+    clone.verify("failed");
+}
+
+#[test]
+fn a_file_that_set_up_used_to_make_can_be_committed() {
+    let clone = Checkout::new(
+        "setup = 'cat src/add.sh; mkdir -p dist; touch dist/old'\ntest = 'cat dist/*'",
+        &FILES[1..],
+    );
+    clone.write(&[("dist/kept", ""), ("src/add.sh", "")]);
+    clone.user.configure("[defaults]\nsetup = 'cat src/add.sh; mkdir -p dist; touch dist/old'\ntest = 'cat dist/kept'");
+    clone.verify("passed");
+}
+
+#[test]
+fn set_up_is_repeated_only_for_what_it_read() {
+    let clone = Checkout::new(BUILT, &FILES);
+    clone.write(&[("README.md", ""), ("tests/new", ""), ("tests/all", "true")]);
+    let said = clone.verify("passed")["said"].to_string();
+    let keeps_access_times = {
+        use std::os::unix::fs::MetadataExt;
+        let file = std::fs::File::open(clone.root.join("tests/all")).unwrap();
+        file.set_times(std::fs::FileTimes::new().set_accessed(std::time::UNIX_EPOCH)).unwrap();
+        std::io::read_to_string(&file).unwrap();
+        file.metadata().unwrap().atime() != 0
+    };
+    assert_eq!(said.contains("again, offline"), !keeps_access_times, "{said}");
+}
+
+#[test]
+fn a_change_that_breaks_the_build_fails_though_the_tests_would_pass() {
+    let clone = Checkout::new("setup = 'sh -n src/add.sh'\ntest = 'true'", &FILES);
+    clone.write(&[("src/add.sh", "not ( code")]);
+    let result = clone.verify("failed");
+    assert_says(&result["reason"], "cannot be set up or built");
+    assert_eq!(result["said"].as_str().unwrap().matches("Setting up at").count(), 1);
+}
+
+#[test]
+fn on_ones_own_clone_a_new_dependency_is_fetched_unasked() {
+    let setup = "setup = 'cmp requirements.txt ~/installed || { [ -z \"$FULLSEND_OFFLINE\" ] && cp requirements.txt ~/installed; }'";
+    let clone = Checkout::new(
+        &format!("{setup}\ntest = 'sh test'"),
+        &[("requirements.txt", "one\n"), ("test", "grep one ~/installed")],
+    );
+    clone.write(&[("requirements.txt", "one\ntwo\n"), ("test", "grep two ~/installed")]);
+    clone.verify("passed");
+    clone.write(&[("notes", "")]);
+    assert!(!clone.verify("passed")["said"].as_str().unwrap().contains("Setting up at"));
+}
