@@ -21,6 +21,10 @@ const LOCK_FILES: &str = "Cargo.lock package-lock.json pnpm-lock.yaml yarn.lock 
 const FIXTURE_FOLDERS: &str = "fixture fixtures __fixtures__ testdata test-data test_data \
     test-fixtures test_fixtures";
 const TEST_FOLDERS: &str = "test tests __tests__ spec specs e2e unittests";
+const ASIDE_FOLDERS: &str = "example examples sample samples demo demos playground template \
+    templates doc docs documentation website bench benches benchmark benchmarks fuzz fuzzer \
+    fuzzing vendor vendored third_party third-party thirdparty 3rdparty external extern deps \
+    subprojects node_modules bower_components site-packages";
 const OTHER_SOURCES: &str = "sh bash cs fs swift m mm php pl pm lua ex exs erl hs ml clj dart zig \
     nim jl r sql";
 
@@ -32,7 +36,7 @@ pub fn is_dependency_file(path: &str) -> bool {
     named && !is_fixture(path)
 }
 
-pub(super) fn is_requirements_file(path: &str) -> bool {
+fn is_requirements_file(path: &str) -> bool {
     let says = |part: &str| part.contains("requirements") || part.contains("constraints");
     matches!(extension(path), "txt" | "in" | "pip") && path.rsplit('/').take(2).any(says)
 }
@@ -74,14 +78,37 @@ pub(super) fn is_documentation(path: &str) -> bool {
     prose && !is_source(path) && !is_test(path) && !is_dependency_file(path)
 }
 
-pub(super) fn is_fixture(path: &str) -> bool {
+fn is_fixture(path: &str) -> bool {
     folders(path).any(|folder| listed(FIXTURE_FOLDERS, folder))
+}
+
+/// Whether a manifest in this folder is of something other than the repository's own work.
+pub(super) fn is_aside(folder: &str) -> bool {
+    folder.split('/').any(|name| {
+        let name = name.to_ascii_lowercase();
+        name.starts_with(['.', '_'])
+            || name.contains("{{")
+            || listed(FIXTURE_FOLDERS, &name)
+            || listed(ASIDE_FOLDERS, &name)
+    })
+}
+
+pub(super) fn is_in_tests(folder: &str) -> bool {
+    folder.split('/').any(|name| listed(TEST_FOLDERS, name))
 }
 
 /// Whether `path` is `folder` or lies below it. The root is the empty string.
 pub(super) fn is_within(path: &str, folder: &str) -> bool {
     let rest = path.strip_prefix(folder);
     folder.is_empty() || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+pub(super) fn join(folder: &str, path: &str) -> String {
+    if folder.is_empty() { path.into() } else { format!("{folder}/{path}") }
+}
+
+pub(super) fn parent(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
 pub(super) fn name(path: &str) -> &str {

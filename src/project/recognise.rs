@@ -37,8 +37,9 @@ impl Project {
     pub fn recognise(git_dir: &Path, commit: &Sha) -> Result<Self, Trouble> {
         let read = || {
             let repository = Repository::open_bare(git_dir)?;
-            let parts = systems::parts(&Files::read(&repository, commit)?);
-            let language = parts.iter().find_map(|part| part.language);
+            let parts = systems::parts(&Files::read(&repository, commit)?.root());
+            let tested = parts.iter().filter(|part| part.test.is_some());
+            let language = tested.chain(&parts).find_map(|part| part.language);
             Ok(Self { image: language.map_or(PLAIN_IMAGE, Language::image).into(), parts })
         };
         read().map_err(|error: git2::Error| {

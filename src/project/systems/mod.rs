@@ -1,170 +1,107 @@
-//! Each build system's usual commands.
+//! Finds each build system in each folder, and settles which of them speaks for what.
 
-use super::files::Files;
-use super::{Language, Part};
-use crate::sandbox::quote;
+mod cargo;
+mod cmake;
+mod go;
+mod gradle;
+mod make;
+mod maven;
+mod meson;
+mod node;
+mod python;
+mod ruby;
+mod script;
 
-/// The extras and groups in which Python projects list what their tests need.
-const FOR_TESTS: [&str; 4] = ["test", "tests", "testing", "dev"];
-/// Like Cargo, pytest would stop at a failure that the base has, and so hide a change's own.
-const PYTEST: &str = "python -m pytest --continue-on-collection-errors";
-const VENV: &str = "python3 -m venv ~/.venv";
-const PIP: &str = "~/.venv/bin/pip install";
+use super::files::Folder;
+use super::{Language, Part, paths};
+use std::collections::BTreeSet;
 
-struct Usual {
-    setup: String,
-    test: Option<String>,
-    language: Language,
-}
+/// Gives commands that start in the folder, or nothing if a folder above already covers it.
+type System = fn(&Folder) -> Option<Part>;
 
-pub fn parts(files: &Files) -> Vec<Part> {
-    let found = [
-        ("Cargo", files.cargo()),
-        ("Go", files.go()),
-        ("Python", files.python()),
-        ("npm", files.node()),
-    ];
-    let part = |(name, usual): (&str, Option<Usual>)| {
-        let Usual { setup, test, language } = usual?;
-        Some(Part {
-            name: name.into(),
-            fetch: Some(setup),
-            test,
-            language: Some(language),
-            ..Part::default()
-        })
+/// A folder gets one part for each row: the first that has tests, or else the first.
+const SYSTEMS: [&[System]; 7] = [
+    &[cargo::part],
+    &[go::part],
+    &[python::part],
+    &[node::part],
+    &[maven::part, gradle::part],
+    &[ruby::part],
+    &[cmake::part, meson::part],
+];
+
+/// Outer folders come first.
+pub fn parts(root: &Folder) -> Vec<Part> {
+    let folders = candidates(root);
+    let mut parts: Vec<_> = folders.iter().flat_map(parts_in).collect();
+    for folder in &folders {
+        make::add(folder, &mut parts);
+    }
+    if !parts.iter().any(|part| part.test.is_some() && part.folder.is_empty()) {
+        python::add_undeclared(root, &mut parts);
+    }
+    parts.sort_by(|one, other| one.folder.cmp(&other.folder));
+    let tested: Vec<_> = parts.iter().filter(|part| part.test.is_some()).cloned().collect();
+    let finish = |part: Part| match is_worth_setting_up(&part, &tested) {
+        true => from_root(part),
+        false => from_root(Part { fetch: None, build: None, ..part }),
     };
-    found.into_iter().filter_map(part).collect()
+    parts.into_iter().map(finish).collect()
 }
 
-impl Files<'_> {
-    fn cargo(&self) -> Option<Usual> {
-        self.has("Cargo.toml").then(|| Usual {
-            setup: "cargo fetch && cargo test --workspace --no-run".into(),
-            test: Some("cargo test --workspace --no-fail-fast".into()),
-            language: Language::Rust,
-        })
-    }
-
-    fn go(&self) -> Option<Usual> {
-        self.has("go.mod").then(|| Usual {
-            setup: "go mod download && go test -exec true ./...".into(),
-            test: Some("go test ./...".into()),
-            language: Language::Go,
-        })
-    }
-
-    fn node(&self) -> Option<Usual> {
-        const COREPACK: &str = "mkdir -p ~/.local/bin && { corepack enable --install-directory \
-            ~/.local/bin || npm install --global corepack; } && ";
-        let package: serde_json::Value =
-            serde_json::from_str(&self.text("package.json")?).unwrap_or_default();
-        let (manager, install) = if self.has("pnpm-lock.yaml") {
-            ("pnpm", "install --frozen-lockfile")
-        } else if let Some(lock) = self.text("yarn.lock") {
-            let modern = lock.contains("\n__metadata:");
-            ("yarn", if modern { "install --immutable" } else { "install --frozen-lockfile" })
-        } else if self.has("package-lock.json") || self.has("npm-shrinkwrap.json") {
-            ("npm", "ci --no-audit --no-fund")
-        } else {
-            ("npm", "install --no-audit --no-fund --no-package-lock")
-        };
-        let provide = match manager {
-            "npm" => String::new(),
-            _ if package["packageManager"].is_string() => COREPACK.into(),
-            _ => match self.pnpm_lock_version() {
-                // Later ones refuse these lock files.
-                Some('5') => "npm install --global pnpm@7 && ".into(),
-                Some('6') => "npm install --global pnpm@8 && ".into(),
-                // A later one needs a recent Node, and each dependency's build script approved.
-                Some('9') => "{ pnpm --version || npm install --global pnpm@10; } && ".into(),
-                _ => format!("{{ {manager} --version || npm install --global {manager}; }} && "),
-            },
-        };
-        // `npm init` writes a test script that only fails.
-        let test = package["scripts"]["test"].as_str().filter(|s| !s.contains("no test specified"));
-        Some(Usual {
-            setup: format!("{provide}{manager} {install}"),
-            test: test.map(|_| format!("{manager} test")),
-            language: Language::JavaScript,
-        })
-    }
-
-    fn pnpm_lock_version(&self) -> Option<char> {
-        let lock = self.text("pnpm-lock.yaml")?;
-        lock.strip_prefix("lockfileVersion:")?.chars().find(char::is_ascii_digit)
-    }
-
-    fn python(&self) -> Option<Usual> {
-        let manifest =
-            self.text("pyproject.toml").and_then(|text| text.parse::<toml::Table>().ok());
-        let manifest = manifest.unwrap_or_default();
-        let extras = manifest.get("project").and_then(|it| it.get("optional-dependencies"));
-        let groups = manifest.get("dependency-groups");
-        if self.has("uv.lock") {
-            let options: String = [("extra", extras), ("group", groups)]
-                .into_iter()
-                .flat_map(|(option, table)| {
-                    for_tests(table).map(move |(name, _)| format!(" --{option} {name}"))
-                })
-                .collect();
-            return Some(Usual {
-                setup: format!(
-                    "{{ uv --version || {{ {VENV} && {PIP} uv; }}; }} && \
-                     uv sync --frozen --all-packages{options} && uv pip install pytest"
-                ),
-                test: Some(format!("uv run --no-sync {PYTEST}")),
-                language: Language::Python,
-            });
-        }
-        // One at a time: hashes in a file would be demanded of all that is installed with it.
-        let requirements = requirement_files().filter(|name| self.has(name));
-        let mut steps: Vec<_> = requirements.map(|name| format!("{PIP} -r {name}")).collect();
-        let is_package = ["project", "build-system"].iter().any(|key| manifest.contains_key(*key));
-        if is_package || self.has("setup.py") {
-            // pip only warns of an extra that the package lacks.
-            let install = format!("{PIP} -e '.[{}]'", FOR_TESTS.join(","));
-            steps.push(if manifest.contains_key("build-system") || self.has("setup.py") {
-                install
-            } else {
-                // An application may list its dependencies here and not be installable itself.
-                let own = manifest.get("project").and_then(|it| it.get("dependencies"));
-                let lists = own.into_iter().chain(for_tests(extras).map(|(_, list)| list));
-                format!("{{ {install} || {PIP}{} pytest; }}", arguments(lists))
-            });
-        } else if self.has("package.json") {
-            // Requirements beside a Node package are for its tooling.
-            return None;
-        }
-        // Only the newest pip reads groups itself.
-        let grouped = arguments(for_tests(groups).map(|(_, list)| list));
-        (!steps.is_empty() || !grouped.is_empty()).then(|| Usual {
-            setup: [vec![VENV.into()], steps, vec![format!("{PIP}{grouped} pytest")]]
-                .concat()
-                .join(" && "),
-            test: Some(PYTEST.into()),
-            language: Language::Python,
-        })
-    }
-}
-
-fn requirement_files() -> impl Iterator<Item = String> {
-    let spellings = |name| {
-        ['-', '_'].map(|by| {
-            [format!("requirements{by}{name}.txt"), format!("{name}{by}requirements.txt")]
-        })
+/// The folders with a manifest, less those of examples, fixtures and the like.
+fn candidates<'a>(root: &Folder<'a>) -> Vec<Folder<'a>> {
+    let is_manifest = |path: &&str| {
+        let name = paths::name(path);
+        paths::is_dependency_file(name)
+            || matches!(name, "CMakeLists.txt" | "meson.build" | "Rakefile")
+            || make::FILES.contains(&name)
     };
-    ["requirements.txt".into()]
-        .into_iter()
-        .chain(FOR_TESTS.into_iter().flat_map(spellings).flatten())
+    let folders: BTreeSet<_> = root.paths().filter(is_manifest).map(paths::parent).collect();
+    let own = folders.into_iter().filter(|path| !paths::is_aside(path));
+    own.map(|path| root.child(path)).collect()
 }
 
-/// The requirements in these lists, each after a space.
-fn arguments<'a>(lists: impl Iterator<Item = &'a toml::Value>) -> String {
-    let listed = lists.filter_map(toml::Value::as_array).flatten().filter_map(toml::Value::as_str);
-    listed.map(|requirement| format!(" {}", quote(requirement))).collect()
+fn parts_in(folder: &Folder) -> Vec<Part> {
+    // A manifest among tests is their input, or lists what they need.
+    if paths::is_in_tests(&folder.path) {
+        return Vec::new();
+    }
+    let best = |rivals: &[System]| {
+        rivals.iter().filter_map(|system| system(folder)).min_by_key(|part| part.test.is_none())
+    };
+    let placed = |part| Part { folder: folder.path.clone(), ..part };
+    SYSTEMS.into_iter().filter_map(best).map(placed).collect()
 }
 
-fn for_tests(table: Option<&toml::Value>) -> impl Iterator<Item = (&str, &toml::Value)> {
-    FOR_TESTS.into_iter().filter_map(move |name| Some((name, table?.get(name)?)))
+/// A part without tests is set up only if it is the project itself, or its members may need it.
+fn is_worth_setting_up(part: &Part, tested: &[Part]) -> bool {
+    let serves = |other: &Part| {
+        other.language == part.language && paths::is_within(&other.folder, &part.folder)
+    };
+    part.test.is_some()
+        || (tested.is_empty() && part.folder.is_empty())
+        || tested.iter().any(serves)
+}
+
+fn from_root(part: Part) -> Part {
+    let Part { name, folder, .. } = &part;
+    if folder.is_empty() {
+        return part;
+    }
+    let enter = |command| format!("cd {} && {command}", script::path(folder));
+    Part {
+        name: format!("{name} in {folder}/"),
+        fetch: part.fetch.as_ref().map(enter),
+        build: part.build.as_ref().map(enter),
+        lock: part.lock.as_ref().map(enter),
+        test: part.test.as_ref().map(enter),
+        ..part
+    }
+}
+
+impl Part {
+    fn new(name: &str, language: Language) -> Self {
+        Self { name: name.into(), language: Some(language), ..Self::default() }
+    }
 }
