@@ -1,6 +1,6 @@
 //! pip fetches a package's build tools anew for every build, and so cannot repeat one offline.
 
-use super::files::Files;
+use super::files::{Files, strings};
 use crate::domain::Sha;
 use crate::sandbox::quote;
 use git2::Repository;
@@ -15,11 +15,10 @@ const IMPLIED: [&str; 3] = ["setuptools", "wheel", "editables"];
 pub fn keep_build_tools(git_dir: &Path, commit: &Sha) -> String {
     let manifest = || {
         let repository = Repository::open_bare(git_dir).ok()?;
-        Files::read(&repository, commit).ok()?.text("pyproject.toml")?.parse::<toml::Table>().ok()
+        Some(Files::read(&repository, commit).ok()?.root().toml("pyproject.toml"))
     };
     let manifest = manifest().unwrap_or_default();
-    let listed = manifest.get("build-system").and_then(|it| it.get("requires")?.as_array());
-    let tools = listed.into_iter().flatten().filter_map(toml::Value::as_str).chain(IMPLIED);
+    let tools = strings(&manifest["build-system"]["requires"]).chain(IMPLIED);
     let tools: Vec<_> = tools.map(quote).collect();
     format!(
         "PATH=.venv/bin:venv/bin:$PATH python3 -m pip download -q -d {WHEELS} -- {} || true",

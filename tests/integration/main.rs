@@ -22,6 +22,8 @@ mod guard;
 
 mod planner;
 
+mod project;
+
 mod reliability;
 
 mod reports;

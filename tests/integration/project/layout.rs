@@ -69,7 +69,10 @@ fn each_go_module_is_tested_even_if_the_workspace_leaves_it_out() {
 #[test]
 fn a_part_without_tests_is_named_but_not_set_up() {
     let parts = recognise(&[("Cargo.toml", ""), ("web/package.json", "{}")]).parts;
-    assert_eq!((parts[1].name.as_str(), &parts[1].fetch, &parts[1].test), ("npm in web/", &None, &None));
+    assert_eq!(
+        (parts[1].name.as_str(), &parts[1].fetch, &parts[1].test),
+        ("npm in web/", &None, &None)
+    );
     assert!(only_part(&[("package.json", "{}")]).fetch.is_some());
 }
 
@@ -90,7 +93,10 @@ fn a_makefile_that_wraps_another_system_is_no_part() {
     let compiles = [("Makefile", "test: a.o\n\t$(CC) a.o\n"), ("a.c", "")];
     assert_eq!(names(&[&compiles[..], &[("go.mod", "")]].concat()), ["Go", "Make"]);
     assert_eq!(names(&[&compiles[..], &[("CMakeLists.txt", "")]].concat()), ["Make"]);
-    assert_eq!(names(&[&compiles[..], &[("CMakeLists.txt", "include(CTest)")]].concat()), ["CMake"]);
+    assert_eq!(
+        names(&[&compiles[..], &[("CMakeLists.txt", "include(CTest)")]].concat()),
+        ["CMake"]
+    );
 
     let part = only_part(&[wrapper, ("package.json", "{}")]);
     assert_eq!((part.name.as_str(), part.test.as_deref()), ("npm", Some("make -k test")));

@@ -18,7 +18,8 @@ fn the_manager_is_the_pinned_one_or_one_that_reads_the_lock_file() {
         assert_has(&part.fetch, wanted);
         assert_has(&part.test, " test");
     }
-    for (pin, wanted) in [("pnpm@9.1.0+sha512.ab", "pnpm@9.1.0;"), ("yarn@1; touch x", "yarn@1; }")] {
+    for (pin, wanted) in [("pnpm@9.1.0+sha512.ab", "pnpm@9.1.0;"), ("yarn@1; touch x", "yarn@1; }")]
+    {
         let manifest = json!({"packageManager": pin}).to_string();
         assert_has(&only_part(&[("package.json", &manifest)]).fetch, wanted);
     }
@@ -47,9 +48,12 @@ fn the_script_that_runs_tests_is_chosen() {
 
 #[test]
 fn the_build_script_runs_where_the_tests_read_its_output() {
-    let manifest = r#"{"name": "a", "main": "lib/a.js", "scripts": {"build": "tsc", "test": "ava"}}"#;
-    let part = |test, other| only_part(&[("package.json", manifest), ("test/a.js", test), (other, "")]);
-    for test in ["require('..')", "import a from \"a\"", "import '../lib/b'", "import '../dist/b'"] {
+    let manifest =
+        r#"{"name": "a", "main": "lib/a.js", "scripts": {"build": "tsc", "test": "ava"}}"#;
+    let part =
+        |test, other| only_part(&[("package.json", manifest), ("test/a.js", test), (other, "")]);
+    for test in ["require('..')", "import a from \"a\"", "import '../lib/b'", "import '../dist/b'"]
+    {
         assert_has(&part(test, "src/a.ts").build, "npm run build");
     }
     assert_lacks(&part("import '../src/a'", "src/a.ts").build, "npm run build");

@@ -9,7 +9,12 @@ fn python(files: &[(&str, &str)]) -> Part {
 
 #[test]
 fn requirement_files_for_tests_are_installed() {
-    let wanted = ["requirements.txt", "requirements/testing.txt", "tests/requirements.txt", "dev-requirements.txt"];
+    let wanted = [
+        "requirements.txt",
+        "requirements/testing.txt",
+        "tests/requirements.txt",
+        "dev-requirements.txt",
+    ];
     for file in wanted {
         assert_has(&python(&[(file, "")]).fetch, &format!("uv pip install -r {file}"));
     }
@@ -29,7 +34,10 @@ fn groups_are_followed_and_the_project_itself_is_not_fetched() {
     assert_has(&fetch, r#"uv pip install freezegun idna 'six>1; os_name != "nt"' pytest"#);
     assert_has(&fetch, "install_optional respx");
     assert_has(&fetch, "install_dependencies '.[cli,dev,");
-    assert_has(&python(&[("pyproject.toml", text), ("uv.lock", "")]).fetch, "--all-packages --group=tests --no");
+    assert_has(
+        &python(&[("pyproject.toml", text), ("uv.lock", "")]).fetch,
+        "--all-packages --group=tests --no",
+    );
 }
 
 #[test]
@@ -42,11 +50,17 @@ fn poetrys_constraints_and_lock_file_become_requirements() {
         ("'^1 || ^2'", "'a>=2,<3'"),
         ("'1.2'", "a==1.2"),
         ("'*'", "a"),
-        ("{version = '~=1.2', extras = ['b'], python = '<3.9'}", r"'a[b]~=1.2 ; python_version < '\''3.9'\'''"),
+        (
+            "{version = '~=1.2', extras = ['b'], python = '<3.9'}",
+            r"'a[b]~=1.2 ; python_version < '\''3.9'\'''",
+        ),
         ("{git = 'https://example.org/a', tag = 'v1'}", "'a @ git+https://example.org/a@v1'"),
     ] {
         let text = format!("[tool.poetry.group.test.dependencies]\na = {constraint}");
-        assert_has(&python(&[("pyproject.toml", &text)]).fetch, &format!("install {requirement} pytest"));
+        assert_has(
+            &python(&[("pyproject.toml", &text)]).fetch,
+            &format!("install {requirement} pytest"),
+        );
     }
     let lock = ("poetry.lock", "[[package]]\nname = 'a'\nversion = '1.4'");
     assert_has(&python(&[("pyproject.toml", "[tool.poetry]"), lock]).fetch, " a==1.4 >");
@@ -75,7 +89,8 @@ fn tox_says_what_to_install_and_which_tests_to_run() {
 
 #[test]
 fn pytest_gets_the_plugins_that_its_settings_demand_and_does_not_stop_early() {
-    let settings = ("pytest.ini", "[pytest]\naddopts = -x --cov=a\ntimeout = 3\nrequired_plugins = b");
+    let settings =
+        ("pytest.ini", "[pytest]\naddopts = -x --cov=a\ntimeout = 3\nrequired_plugins = b");
     let part = python(&[settings, ("setup.py", "")]);
     assert_has(&part.fetch, "pytest pytest-cov pytest-timeout b");
     assert_has(&part.test, "--maxfail=0");

@@ -12,7 +12,7 @@ pub fn recognise(files: &[(&str, &str)]) -> Project {
     let repository = Repository::init_bare(folder.path()).unwrap();
     let mut update = TreeUpdateBuilder::new();
     for (path, text) in files {
-        update.upsert(*path, repository.blob(text.as_bytes()).unwrap(), FileMode::Blob);
+        update.upsert(*path, repository.blob(text.as_bytes()).unwrap(), FileMode::Blob).unwrap();
     }
     let tree = |id| repository.find_tree(id).unwrap();
     let empty = tree(repository.treebuilder(None).unwrap().write().unwrap());

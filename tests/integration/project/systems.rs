@@ -22,7 +22,10 @@ fn the_test_command_is_the_projects_own() {
         (&[("meson.build", ""), ("tests/meson.build", "  test('a', a)")], "meson test"),
         (&[("pom.xml", ""), ("mvnw", "")], "PATH=~/.tools/mvnw:\"$PATH\" mvn -B"),
         (&[("build.gradle.kts", "")], "--continue"),
-        (&[("Gemfile", "gem 'rspec'"), ("Gemfile.lock", ""), ("spec/a_spec.rb", "")], "bundle exec rspec"),
+        (
+            &[("Gemfile", "gem 'rspec'"), ("Gemfile.lock", ""), ("spec/a_spec.rb", "")],
+            "bundle exec rspec",
+        ),
         (&[("Rakefile", "task \"spec\" do"), ("spec/all.rb", "")], "rake spec"),
         (&[("Rakefile", "Rake::TestTask.new"), ruby], "rake test"),
         (&[("a.gemspec", ""), ruby], "ruby -Ilib -Itest"),
@@ -38,12 +41,17 @@ fn the_test_command_is_the_projects_own() {
 fn cmake_is_asked_for_the_ordinary_tests() {
     let lists = "option(A_BUILD_TESTS \"\" OFF)\nOPTION( A_FUZZ_TESTS)\noption(A_DISABLE_TESTS)\n\
         option(A_LATEST)\nenable_testing()";
-    assert_has(&only_part(&[("CMakeLists.txt", lists)]).build, "build -DA_BUILD_TESTS=ON -DBUILD_TESTING=ON -DCMAKE");
+    assert_has(
+        &only_part(&[("CMakeLists.txt", lists)]).build,
+        "build -DA_BUILD_TESTS=ON -DBUILD_TESTING=ON -DCMAKE",
+    );
 }
 
 #[test]
 fn only_a_committed_lock_file_is_updated() {
-    for (manifest, lock) in [("Cargo.toml", "Cargo.lock"), ("package.json", "yarn.lock"), ("setup.py", "poetry.lock")] {
+    for (manifest, lock) in
+        [("Cargo.toml", "Cargo.lock"), ("package.json", "yarn.lock"), ("setup.py", "poetry.lock")]
+    {
         assert!(only_part(&[(manifest, "")]).lock.is_none());
         assert!(only_part(&[(manifest, ""), (lock, "")]).lock.is_some());
     }

@@ -39,7 +39,8 @@ const PYTHON: [(&str, &str); 2] = [
 
 /// A clone whose set-up may reach the registries, even where a private address serves them.
 fn project(files: &[(&str, &str)]) -> Checkout {
-    let registries = [("pypi.org", 443), ("files.pythonhosted.org", 443), ("registry.npmjs.org", 443)];
+    let registries =
+        [("pypi.org", 443), ("files.pythonhosted.org", 443), ("registry.npmjs.org", 443)];
     let addresses = registries.iter().flat_map(|it| it.to_socket_addrs().into_iter().flatten());
     let addresses = Vec::from_iter(addresses.map(|address| address.to_string()));
     let mut clone = Checkout::new(&format!("allow_hosts = {addresses:?}"), files);
@@ -51,7 +52,10 @@ fn project(files: &[(&str, &str)]) -> Checkout {
 
 /// The first file holds the 41 that the test named `answer` expects.
 #[track_caller]
-fn tells_a_harmless_change_from_a_breaking_one(code: &[(&str, &str)], rest: &[(&str, &str)]) -> Checkout {
+fn tells_a_harmless_change_from_a_breaking_one(
+    code: &[(&str, &str)],
+    rest: &[(&str, &str)],
+) -> Checkout {
     let (clone, (path, text)) = (project(&[code, rest].concat()), code[0]);
     clone.write(&[(path, &format!("{text}\n"))]);
     assert_eq!(clone.verify("passed")["ran"], 1);
@@ -84,13 +88,17 @@ fn autotools() {
     let configure = "AC_INIT([a], [1])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CC\n\
         AC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n";
     let makefile = "check_PROGRAMS = answer\nanswer_SOURCES = check.c\nTESTS = answer\n";
-    tells_a_harmless_change_from_a_breaking_one(&C, &[("configure.ac", configure), ("Makefile.am", makefile)]);
+    tells_a_harmless_change_from_a_breaking_one(
+        &C,
+        &[("configure.ac", configure), ("Makefile.am", makefile)],
+    );
 }
 
 #[test]
 #[ignore = "needs scripts/test --all"]
 fn go_in_a_subfolder() {
-    let test = "package a\nimport \"testing\"\nfunc TestAnswer(t *testing.T) { if A != 41 { t.Fail() } }";
+    let test =
+        "package a\nimport \"testing\"\nfunc TestAnswer(t *testing.T) { if A != 41 { t.Fail() } }";
     let code = [("api/a.go", "package a\nvar A = 41\n"), ("api/a_test.go", test)];
     tells_a_harmless_change_from_a_breaking_one(&code, &[("api/go.mod", "module example.org/a\n")]);
 }
@@ -116,7 +124,8 @@ fn poetry_with_a_dependency_that_is_then_removed() {
     let manifest = "[tool.poetry]\nname = 'small'\nversion = '1'\n\
         [build-system]\nrequires = ['poetry-core']\nbuild-backend = 'poetry.core.masonry.api'\n\
         [tool.poetry.group.dev.dependencies]\nsix = '^1.10'\n";
-    let clone = tells_a_harmless_change_from_a_breaking_one(&PYTHON, &[("pyproject.toml", manifest)]);
+    let clone =
+        tells_a_harmless_change_from_a_breaking_one(&PYTHON, &[("pyproject.toml", manifest)]);
     clone.write(&[("pyproject.toml", &manifest.replace("six = '^1.10'", ""))]);
     clone.verify("failed");
 }
@@ -142,10 +151,13 @@ fn ruby() {
 fn maven() {
     let plugin = |name: &str| {
         let folder = format!("{JAVA_LIBRARIES}/org/apache/maven/plugins/maven-{name}-plugin");
-        let versions = fs::read_dir(folder).unwrap().map(|it| it.unwrap().file_name().into_string().unwrap());
+        let versions =
+            fs::read_dir(folder).unwrap().map(|it| it.unwrap().file_name().into_string().unwrap());
         let numbers = |it: &String| Vec::from_iter(it.split('.').map(|n| n.parse::<u32>().ok()));
         let version = versions.max_by_key(numbers).unwrap();
-        format!("<plugin><artifactId>maven-{name}-plugin</artifactId><version>{version}</version></plugin>")
+        format!(
+            "<plugin><artifactId>maven-{name}-plugin</artifactId><version>{version}</version></plugin>"
+        )
     };
     let plugins = ["resources", "compiler", "surefire"].map(plugin).concat();
     let central = format!("<id>central</id><url>file://{JAVA_LIBRARIES}</url>");
@@ -169,5 +181,8 @@ fn gradle_with_a_wrapper_that_cannot_download() {
         "apply plugin: 'java'\nrepositories {{ maven {{ url = 'file://{JAVA_LIBRARIES}' }} }}\n\
          dependencies {{ testImplementation 'junit:junit:4.x' }}\n"
     );
-    tells_a_harmless_change_from_a_breaking_one(&JAVA, &[("build.gradle", &build), ("gradlew", "exit 1")]);
+    tells_a_harmless_change_from_a_breaking_one(
+        &JAVA,
+        &[("build.gradle", &build), ("gradlew", "exit 1")],
+    );
 }
