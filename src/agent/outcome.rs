@@ -1,8 +1,8 @@
 //! The results that agents return: their schemas, and how they are read and checked.
 
 use crate::domain::{
-    CodeResult, CoordinateResult, Number, ReviewResult, RunError, Severity, TriageOutcome,
-    TriageResult,
+    CodeResult, CoordinateResult, Number, ReviewResult, RunError, SetupResult, Severity,
+    TriageOutcome, TriageResult,
 };
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -66,6 +66,19 @@ impl Outcome for ReviewResult {
 }
 
 impl Outcome for CoordinateResult {}
+
+impl Outcome for SetupResult {
+    /// The user agrees to the commands by reading them, so nothing in them may be invisible.
+    fn check(&mut self) -> Result<(), String> {
+        for command in [&mut self.setup, &mut self.test] {
+            *command = command.trim().into();
+            if crate::guard::terminal_text(command) != *command {
+                return Err("a command must hold no control or invisible character".into());
+            }
+        }
+        Ok(())
+    }
+}
 
 impl Outcome for DuplicateJudgement {
     fn check(&mut self) -> Result<(), String> {

@@ -85,6 +85,10 @@ impl Prompt {
         Self::new(Role::Review, "review.md", task, context)
     }
 
+    pub fn setup(context: &Context) -> Self {
+        Self::new(Role::Setup, "setup.md", &(), context)
+    }
+
     pub fn coordinate(task: &CoordinateTask) -> Self {
         Self::new(Role::Coordinate, "coordinate.md", task, &Context::default())
     }

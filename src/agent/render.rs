@@ -15,7 +15,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 pub const SYSTEM: &str = include_str!("prompts/system.md");
 pub const NOTES: &str = include_str!("prompts/notes.md");
 
-const TEMPLATES: [(&str, &str); 10] = [
+const TEMPLATES: [(&str, &str); 11] = [
     ("brief.md", include_str!("prompts/brief.md")),
     ("code.md", include_str!("prompts/code.md")),
     ("coordinate.md", include_str!("prompts/coordinate.md")),
@@ -25,6 +25,7 @@ const TEMPLATES: [(&str, &str); 10] = [
     ("review.md", include_str!("prompts/review.md")),
     ("seat.md", include_str!("prompts/seat.md")),
     ("setting.md", include_str!("prompts/setting.md")),
+    ("setup.md", include_str!("prompts/setup.md")),
     ("triage.md", include_str!("prompts/triage.md")),
 ];
 

@@ -45,6 +45,15 @@ pub enum Command {
         #[command(flatten)]
         format: Format,
     },
+    /// Have an agent work out a project's `setup` and `test`, prove them, and offer them
+    Setup {
+        /// The repository, at its default branch [default: this clone, as it is]
+        #[arg(value_name = "OWNER/REPO")]
+        repo: Option<RepoName>,
+        /// Write the proved commands into the configuration without asking
+        #[arg(long)]
+        save: bool,
+    },
     /// Write a commented configuration file
     Init(Watch),
     /// Check the token, rights, rules, sandbox, agents and signing

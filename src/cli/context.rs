@@ -1,11 +1,14 @@
 //! What every command starts from: the folders, the configuration and the daemon.
 
-use crate::config::{AgentKind, AgentSettings, Config, ConfigError, Paths, Secrets};
+use crate::config::{AgentKind, AgentSettings, Config, ConfigError, Paths, RepoSettings, Secrets};
 use crate::domain::{Detail, ItemRef, RepoName, Trouble, TroubleKind};
+use crate::git::{Mirror, Remote, Source};
 use crate::github::{Account, Error, GitHub};
 use crate::protocol::{Call, Client, ClientError, Reply};
+use crate::workbench::Target;
 use anyhow::{Result, anyhow};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub struct Context {
     /// The file that `--config` or `FULLSEND_CONFIG` names.
@@ -51,6 +54,30 @@ impl Context {
         let github = GitHub::new(&config.github, credentials).map_err(failed)?;
         let account = github.account().await.map_err(failed)?;
         Ok((github, account))
+    }
+
+    /// A repository on the forge, in the mirror that the daemon uses too.
+    pub async fn target(
+        &self,
+        config: &Config,
+        github: &GitHub,
+        repo: &RepoSettings,
+    ) -> Result<Target> {
+        let api = github.repo(&repo.name);
+        let facts = api
+            .repository()
+            .await
+            .map_err(|error| anyhow!("{} cannot be read: {error}.", repo.name))?;
+        self.paths.create()?;
+        Ok(Target {
+            mirror: Mirror::open(&self.paths.mirror(config.github.api_host(), facts.id))?,
+            source: Source::Remote(Remote { url: facts.clone_url, token: api.git_token().await? }),
+            name: facts.name,
+            default_branch: facts.default_branch,
+            policy: Arc::new(repo.policy.clone()),
+            allowed_set_ups: Vec::new(),
+            on_refused_host: Arc::new(|_| ()),
+        })
     }
 
     pub async fn connect(&self) -> Result<Client> {

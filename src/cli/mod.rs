@@ -16,6 +16,7 @@ mod manual;
 mod output;
 mod progress;
 mod service;
+mod setup;
 mod show;
 mod shutdown;
 mod similar;
@@ -72,6 +73,7 @@ async fn dispatch(context: &Context, command: Command) -> Result<()> {
         Command::Daemon(flags) => daemon::run(context, flags).await,
         Command::Demo { headless } => demo::run(context, headless).await,
         Command::Verify { base, format } => verify::run(context, base, format.json).await,
+        Command::Setup { repo, save } => setup::run(context, repo, save).await,
         Command::Init(watch) => init::run(context, watch.repos),
         Command::Doctor(watch) => doctor::run(context, watch.repos).await,
         Command::Service(command) => service::run(context, command),

@@ -15,17 +15,22 @@ const CLEAR_LINE: &str = "\r\x1b[2K";
 /// Each note gets a line. On a terminal, one more line shows the time and the latest output.
 pub struct Progress {
     latest: Arc<Mutex<String>>,
+    spent_usd: Arc<Mutex<f64>>,
     is_live: bool,
 }
 
 impl Progress {
     pub fn new() -> Self {
         let is_dumb = std::env::var_os("TERM").is_none_or(|term| term == "dumb");
-        Self { latest: Arc::default(), is_live: io::stderr().is_terminal() && !is_dumb }
+        Self {
+            latest: Arc::default(),
+            spent_usd: Arc::default(),
+            is_live: io::stderr().is_terminal() && !is_dumb,
+        }
     }
 
     pub fn transcript(&self) -> Transcript {
-        let (latest, is_live) = (self.latest.clone(), self.is_live);
+        let (latest, spent, is_live) = (self.latest.clone(), self.spent_usd.clone(), self.is_live);
         Transcript::heard_by(move |step| {
             let mut latest = latest.lock().unwrap_or_else(PoisonError::into_inner);
             match step {
@@ -37,9 +42,16 @@ impl Progress {
                 Step::Call { input: text, .. } | Step::Output { text, .. } => {
                     *latest = terminal_line(text.lines().next().unwrap_or_default());
                 }
+                Step::Cost { charge } => {
+                    *spent.lock().unwrap_or_else(PoisonError::into_inner) += charge.usd
+                }
                 _ => {}
             }
         })
+    }
+
+    pub fn spent_usd(&self) -> f64 {
+        *self.spent_usd.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub async fn during<T>(&self, work: impl Future<Output = T>) -> T {

@@ -1,6 +1,7 @@
 //! The configuration file, its defaults, fullsend's folders and its secrets.
 
 mod agents;
+mod edit;
 mod load;
 mod origin;
 mod paths;
@@ -12,6 +13,7 @@ mod settings;
 mod table;
 mod values;
 
+pub use edit::{save_commands, with_commands};
 pub use load::ConfigError;
 pub use paths::Paths;
 pub use secrets::Secrets;

@@ -53,6 +53,11 @@ impl Paths {
         }
     }
 
+    /// fullsend's copy of the repository that has this id on this host.
+    pub fn mirror(&self, host: &str, id: u64) -> PathBuf {
+        self.state_dir.join(format!("repos/{host}-{id}.git"))
+    }
+
     /// Makes the folders for state, cache, logs and socket, for their owner alone.
     pub fn create(&self) -> io::Result<()> {
         let folders = [&*self.state_dir, &self.cache_dir, &self.log_dir];

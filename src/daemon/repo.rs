@@ -81,7 +81,7 @@ impl Repo {
             synced: watch::Sender::new(false),
             has_new_text: Notify::new(),
             stop: daemon.stop.child_token(),
-            mirror_dir: daemon.paths.state_dir.join(format!("repos/{file_name}.git")),
+            mirror_dir: daemon.paths.mirror(&host, facts.id),
             mirror: OnceCell::new(),
             index_file: daemon.paths.cache_dir.join(format!("index/{file_name}.db")),
             state: Mutex::new(RepoState {

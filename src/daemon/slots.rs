@@ -34,7 +34,7 @@ impl Slots {
             Role::Coordinate | Role::Test => 0,
             Role::Review => 1,
             Role::Code => 2,
-            Role::Triage => 3,
+            Role::Triage | Role::Setup => 3,
         };
         let mut ticket = (rank, 0);
         change(&self.0, |queue| {

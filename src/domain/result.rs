@@ -12,6 +12,7 @@ pub enum Role {
     Review,
     Coordinate,
     Test,
+    Setup,
 }
 
 impl Role {
@@ -22,6 +23,7 @@ impl Role {
             Self::Review => "review",
             Self::Coordinate => "coordinate",
             Self::Test => "test",
+            Self::Setup => "setup",
         }
     }
 }
@@ -145,5 +147,15 @@ pub struct ReviewResult {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CoordinateResult {
     /// Where the reviewers agree and differ, in two or three sentences.
+    pub summary: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SetupResult {
+    /// The shell command that gets the dependencies and builds. It may be empty.
+    pub setup: String,
+    /// The shell command that runs the tests.
+    pub test: String,
+    /// Where the commands come from, and what they leave out.
     pub summary: String,
 }

@@ -1,32 +1,24 @@
 //! Checks that a suite could have noticed a change, by ruining the changed code and running it.
 
+use super::Tester;
 use super::compare::SuiteOutcome;
-use super::{Tester, Trial};
+use super::trials::Trial;
 use crate::domain::{FileChange, FileContent, Sha, TestStatus, Trouble};
-use crate::git::{Drafted, EditKind, FileEdit};
+use crate::git::Drafted;
 use crate::project::{is_source, is_test};
-use crate::workbench::Recipe;
 
 /// An error in every programming language.
 const NOT_CODE: &[u8] = b")]} this is not code {[(\n";
 
 impl Tester<'_> {
-    /// Makes a trial that passed `untested`, if it goes the same way on ruined code.
+    /// Makes a trial that passed `untested`, if it goes the same way with `paths` ruined.
     pub(super) async fn challenge(
         &self,
         trial: &mut Trial,
-        recipe: &Recipe,
-        edits: &[FileEdit],
+        paths: impl Iterator<Item = &String>,
         head: &Sha,
     ) -> Result<(), Trouble> {
-        // Nothing that ran before can depend on a new file, except through a changed one.
-        let is_changed_code = |it: &&FileEdit| {
-            it.kind == EditKind::Modified
-                && is_source(&it.path)
-                && !is_test(&it.path)
-                && recipe.covers(&trial.suite, &it.path)
-        };
-        let paths: Vec<_> = edits.iter().filter(is_changed_code).map(|it| &it.path).collect();
+        let paths: Vec<_> = paths.filter(|path| is_source(path) && !is_test(path)).collect();
         let Some(first) = paths.first() else { return Ok(()) };
         let ruin = |path: &&String| FileChange {
             path: path.as_bytes().into(),

@@ -7,6 +7,7 @@ mod reproduction;
 mod results;
 mod suites;
 mod summary;
+mod trials;
 
 pub use compare::{Comparison, SuiteOutcome, compare};
 pub use missing::MissingTests;
@@ -19,17 +20,6 @@ use crate::project::is_source;
 use crate::workbench::{Recipe, Suite};
 use summary::Summary;
 
-/// How often a head is run while it is unclear whether a flaky test fails by chance.
-const MAX_HEAD_RUNS: usize = 4;
-
-/// One suite's runs on both sides, and what they show so far.
-struct Trial {
-    suite: Suite,
-    base: Vec<SuiteOutcome>,
-    head: Vec<SuiteOutcome>,
-    comparison: Comparison,
-}
-
 impl Tester<'_> {
     /// Compares the tests of `head` with those of `base`, a commit that it holds.
     pub async fn test_change(&self, base: &Sha, head: &Sha) -> Result<TestResult, Trouble> {
@@ -39,32 +29,16 @@ impl Tester<'_> {
             return Ok(result);
         }
         let edits = mirror.edits(base, head).await?;
-        let mut trials = self.first_runs(&recipe, base, head).await?;
-        let is_missing_tests = trials.iter().any(|it| it.head[0].lacks_tests_of(&it.base[0]));
-        let hunks = match is_missing_tests {
-            true => mirror.hunks(base, head, |_| true).await?,
-            false => Vec::new(),
-        };
-        let missing = MissingTests::new(&edits, &hunks);
-        let is_touched = |suite: &Suite| edits.iter().any(|edit| recipe.covers(suite, &edit.path));
-
-        for round in 1.. {
-            for trial in &mut trials {
-                trial.comparison = compare(&trial.base, &trial.head, &missing);
-            }
-            let mut open: Vec<_> = trials.iter_mut().filter(|it| it.comparison.run_again).collect();
-            if open.is_empty() || round == MAX_HEAD_RUNS {
-                break;
-            }
-            self.run_again(&mut open, base, head, &missing).await?;
-        }
-
         let mut summary = Summary::new(base);
-        for mut trial in trials {
+        for mut trial in self.trials(&recipe, base, head, &edits).await? {
+            let own: Vec<_> =
+                edits.iter().filter(|it| recipe.covers(&trial.suite, &it.path)).collect();
             if trial.comparison.is_unproven(trial.suite.part.is_some()) {
-                self.challenge(&mut trial, &recipe, &edits, head).await?;
+                // What ran before depends on a new file only through a changed one.
+                let changed = own.iter().filter(|it| it.kind == EditKind::Modified);
+                self.challenge(&mut trial, changed.map(|it| &it.path), head).await?;
             }
-            summary.add(&trial.suite, is_touched(&trial.suite), trial.comparison);
+            summary.add(&trial.suite, !own.is_empty(), trial.comparison);
         }
         for gone in before.suites.iter().filter(|it| it.command.is_some()) {
             let is_left = |it: &Suite| it.command.is_some() && it.part == gone.part;
@@ -96,37 +70,18 @@ impl Tester<'_> {
         Err(self.workbench.explain(Trouble { output: Some(run.output), ..trouble }))
     }
 
-    async fn first_runs(
-        &self,
-        recipe: &Recipe,
-        base: &Sha,
-        head: &Sha,
-    ) -> Result<Vec<Trial>, Trouble> {
-        let on_base = self.on_base(base, &recipe.suites).await?;
-        let on_head = self.on_head(head, &recipe.suites).await?;
-        let trials = recipe.suites.iter().zip(on_base).zip(on_head).map(|((suite, base), head)| {
-            let (suite, comparison) = (suite.clone(), Comparison::default());
-            Trial { suite, base: vec![base], head: vec![head], comparison }
-        });
-        Ok(trials.collect())
-    }
-
-    /// The base is run again only for what still fails on the head.
-    async fn run_again(
-        &self,
-        trials: &mut Vec<&mut Trial>,
-        base: &Sha,
-        head: &Sha,
-        missing: &MissingTests<'_>,
-    ) -> Result<(), Trouble> {
-        let suites =
-            |trials: &[&mut Trial]| Vec::from_iter(trials.iter().map(|it| it.suite.clone()));
-        let outcomes = self.run("the tests again", head, &suites(trials)).await?;
-        trials.iter_mut().zip(outcomes).for_each(|(trial, outcome)| trial.head.push(outcome));
-        trials.retain(|it| it.base.len() == 1 && compare(&it.base, &it.head, missing).run_again);
-        let outcomes = self.run("the tests on the base again", base, &suites(trials)).await?;
-        trials.iter_mut().zip(outcomes).for_each(|(trial, outcome)| trial.base.push(outcome));
-        Ok(())
+    /// Whether the commands run tests on `commit` that would notice broken code.
+    pub async fn prove_commands(&self, commit: &Sha) -> Result<TestResult, Trouble> {
+        let recipe = self.workbench.recipe(commit).await?;
+        let sources = self.workbench.target.mirror.paths(commit, is_source).await?;
+        let mut summary = Summary::new(commit);
+        for mut trial in self.trials(&recipe, commit, commit, &[]).await? {
+            if trial.comparison.status == TestStatus::Passed {
+                self.challenge(&mut trial, sources.iter(), commit).await?;
+            }
+            summary.add(&trial.suite, true, trial.comparison);
+        }
+        Ok(summary.finish())
     }
 }
 

@@ -107,9 +107,9 @@ fn run_of(outcome: &SuiteOutcome) -> CommandRun {
 
 /// The status and the last words, without the numbers that differ from run to run. Earlier lines
 /// may be a build's, which one sandbox has done already.
-fn ending(run: &CommandRun) -> (Option<i32>, Vec<String>) {
+fn ending(run: &CommandRun) -> (Option<i32>, Option<String>) {
     let words = |line: &str| line.chars().filter(|c| c.is_alphabetic()).collect::<String>();
     // Node signs every crash with its version, after the cause.
     let lines = run.output.lines().rev().filter(|line| !line.starts_with("Node.js v"));
-    (run.exit, lines.map(words).filter(|line| !line.is_empty()).take(1).collect())
+    (run.exit, lines.filter(|line| !line.trim().is_empty()).map(words).next())
 }

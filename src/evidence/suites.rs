@@ -39,7 +39,7 @@ impl Tester<'_> {
         suite: &Suite,
     ) -> Result<SuiteOutcome, Trouble> {
         let opened = self.workbench.open_offline(self.spec(commit).await?).await?;
-        let what = "the tests with the changed code ruined, to see that they notice";
+        let what = "the tests with the code ruined, to see that they notice";
         let outcomes = self.run_in(opened, what, std::slice::from_ref(suite)).await?;
         Ok(outcomes.into_iter().next().unwrap_or_default())
     }

@@ -3,7 +3,7 @@
 //! This goes through the `git` program, which alone knows every filter, sparse checkout and
 //! setting of that clone. Only objects that the work reaches are copied: no stash or other branch.
 
-use super::mirror::set_ref;
+use super::mirror::{lock, set_ref};
 use super::{Mirror, Result, find_commit, if_found, trouble};
 use crate::domain::Sha;
 use sha2::{Digest, Sha256};
@@ -85,8 +85,9 @@ impl LocalClone {
             .map_err(failed)?;
         remove_unused(mirrors);
 
-        let scratch = tempfile::tempdir_in(mirror.path()).map_err(failed)?;
-        let staged = Staging::new(self, scratch.path()).map_err(failed)?;
+        let _copying = lock(mirror.path(), "fetch").map_err(failed)?;
+        let scratch = mirror.path().join("staging");
+        let staged = Staging::new(self, &scratch).map_err(failed)?;
         let committed = self.ask(&["rev-parse", "HEAD"])?;
         let head = staged.commit_everything(&committed)?;
         let format = "--format=%(objectname) %(refname)";
@@ -115,11 +116,9 @@ impl LocalClone {
             let options = ["pack-objects", "-q", "--revs", "--missing=allow-promisor"];
             run(staged.git(&options).arg(&into), &revisions)?;
         }
-        self.copy_submodules(&mirror, &base, scratch.path()).await?;
-        fs::write(scratch.path().join("tags"), if tags.is_empty() { tags } else { tags + "\n" })
-            .and_then(|()| {
-                fs::rename(scratch.path().join("tags"), mirror.path().join("packed-refs"))
-            })
+        self.copy_submodules(&mirror, &base, &scratch).await?;
+        fs::write(scratch.join("tags"), if tags.is_empty() { tags } else { tags + "\n" })
+            .and_then(|()| fs::rename(scratch.join("tags"), mirror.path().join("packed-refs")))
             .map_err(failed)?;
         let committed = Sha(committed);
         mirror.with(move |repo| set_ref(repo, COPIED, find_commit(repo, &committed)?.id())).await?;
@@ -186,6 +185,9 @@ struct Staging<'a> {
 impl<'a> Staging<'a> {
     fn new(clone: &'a LocalClone, folder: &'a Path) -> io::Result<Self> {
         let path = |name| clone.git_path(name).map_err(io::Error::other);
+        if folder.exists() {
+            fs::remove_dir_all(folder)?;
+        }
         fs::create_dir_all(folder.join("objects/pack"))?;
         if let Ok(written) = path("index")?.metadata().and_then(|data| data.modified()) {
             fs::copy(path("index")?, folder.join("index"))?;

@@ -95,22 +95,30 @@ impl Mirror {
 
     /// Changes whenever a file with a `wanted` path does.
     pub async fn fingerprint(&self, commit: &Sha, wanted: fn(&str) -> bool) -> Result<String> {
+        let files = self.files(commit, wanted).await?;
+        Ok(hex::encode(Sha256::digest(format!("{files:?}"))))
+    }
+
+    pub async fn paths(&self, commit: &Sha, wanted: fn(&str) -> bool) -> Result<Vec<String>> {
+        Ok(self.files(commit, wanted).await?.into_iter().map(|(path, _)| path).collect())
+    }
+
+    async fn files(&self, commit: &Sha, wanted: fn(&str) -> bool) -> Result<Vec<(String, Oid)>> {
         let commit = commit.clone();
         self.with(move |repo| {
             let mut folders = vec![(String::new(), find_commit(repo, &commit)?.tree_id())];
-            let mut digest = Sha256::new();
+            let mut files = Vec::new();
             while let Some((folder, id)) = folders.pop() {
                 for entry in &repo.find_tree(id)? {
                     let path = folder.clone() + &String::from_utf8_lossy(entry.name_bytes());
                     if entry.kind() == Some(ObjectType::Tree) {
                         folders.push((path + "/", entry.id()));
                     } else if wanted(&path) {
-                        digest.update(path);
-                        digest.update(entry.id());
+                        files.push((path, entry.id()));
                     }
                 }
             }
-            Ok(hex::encode(digest.finalize()))
+            Ok(files)
         })
         .await
     }
@@ -156,7 +164,11 @@ fn open_complete(dir: &Path) -> Option<Repository> {
 
 /// Leaves out the user's configuration, whose `insteadOf` could send the token elsewhere.
 pub(super) fn open_isolated(dir: &Path) -> Result<Repository, git2::Error> {
-    let repo = Repository::open_bare(dir)?;
+    // The quick way of opening does not learn where a shallow history ends.
+    let repo = match dir.join("shallow").exists() {
+        true => Repository::open_ext(dir, git2::RepositoryOpenFlags::NO_SEARCH, [""; 0])?,
+        false => Repository::open_bare(dir)?,
+    };
     repo.set_config(&Config::open(&dir.join("config"))?)?;
     Ok(repo)
 }

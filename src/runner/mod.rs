@@ -5,12 +5,15 @@ mod code;
 mod review;
 mod run;
 mod saved;
+mod setup;
 mod test;
 mod test_loop;
 mod triage;
 
+pub use setup::Proposal;
+
 use crate::config::{AgentSettings, Secrets};
-use crate::domain::{Materials, Meter, RunOrder, RunOutcome, Sha, Trouble};
+use crate::domain::{CommandRun, Materials, Meter, RunOrder, RunOutcome, Sha, Trouble};
 use crate::evidence::Results;
 use crate::sandbox::Sandboxes;
 use crate::shared::Shared;
@@ -42,7 +45,7 @@ pub struct Runner {
     results: Results,
     /// The tips of the base and default branches, which a panel fetches once.
     panel_fetches: Shared<Result<(Sha, Sha), Trouble>>,
-    lints: Shared<Result<crate::domain::CommandRun, Trouble>>,
+    lints: Shared<Result<CommandRun, Trouble>>,
 }
 
 impl Runner {

@@ -1,8 +1,8 @@
 //! Which environment serves a commit, and when a new one has to be set up with the network.
 
 use super::Workbench;
-use crate::domain::{Sha, Trouble, TroubleKind};
-use crate::gateway::Reach;
+use crate::domain::{CommandRun, Sha, Trouble, TroubleKind};
+use crate::gateway::{Network, Reach};
 use crate::git::Source;
 use crate::project;
 use crate::sandbox::{Environment, FailedStep, Sandbox, SetupStep, Spec, StepKind};
@@ -140,7 +140,7 @@ impl Workbench {
 
     async fn prepare_on(
         &self,
-        network: &crate::gateway::Network,
+        network: &Network,
         commit: &Sha,
         scope: &str,
     ) -> Result<Option<Environment>, Trouble> {
@@ -163,7 +163,7 @@ impl Workbench {
         environment: Option<&Environment>,
         commit: &Sha,
     ) -> Result<bool, Trouble> {
-        if !has_new_fetch_failure(opened, environment) {
+        if new_fetch_failure(opened, environment).is_none() {
             return Ok(false);
         }
         let Some(environment) = environment else { return Ok(true) };
@@ -173,15 +173,34 @@ impl Workbench {
             return Ok(true);
         }
         // Only code has changed. That broke set-up, unless it never works offline.
+        Ok(self.repeat_offline(environment).await?.is_some())
+    }
+
+    /// How the usual set-up fails when it is repeated without the network, if it does.
+    pub async fn offline_failure(&self) -> Result<Option<CommandRun>, Trouble> {
+        match &self.environment {
+            Some(environment) => self.repeat_offline(environment).await,
+            None => Ok(None),
+        }
+    }
+
+    async fn repeat_offline(
+        &self,
+        environment: &Environment,
+    ) -> Result<Option<CommandRun>, Trouble> {
         let spec = self.spec(environment.commit()).await?;
         let unchanged = self.rebuild_on(Some(environment), &spec).await?;
-        let always_fails = has_new_fetch_failure(&unchanged, Some(environment));
+        let failure = new_fetch_failure(&unchanged, Some(environment)).cloned();
         unchanged.sandbox.stop().await;
-        Ok(always_fails)
+        Ok(failure)
     }
 }
 
-fn has_new_fetch_failure(opened: &Opened, environment: Option<&Environment>) -> bool {
+fn new_fetch_failure<'a>(
+    opened: &'a Opened,
+    environment: Option<&Environment>,
+) -> Option<&'a CommandRun> {
     let known = environment.map(Environment::failed_steps).unwrap_or_default();
-    opened.failed_steps.iter().any(|it| it.step.kind == StepKind::Fetch && !it.is_among(known))
+    let is_new = |it: &&FailedStep| it.step.kind == StepKind::Fetch && !it.is_among(known);
+    opened.failed_steps.iter().find(is_new).map(|it| &it.run)
 }

@@ -20,8 +20,14 @@ pub async fn check(context: &Context, config: &Config, report: &mut Report) {
             "To allow that, run `gh auth refresh --scopes workflow`, or make a token that has it.",
         );
     }
-    for part in join_all(config.repos.iter().map(|repo| repository(&github, &account, repo))).await
-    {
+    let check = async |repo| {
+        let mut part = repository(&github, &account, repo).await;
+        if !part.failed {
+            super::tests::check(context, config, &github, repo, &mut part).await;
+        }
+        part
+    };
+    for part in join_all(config.repos.iter().map(check)).await {
         report.unprinted += &part.unprinted;
         report.failed |= part.failed;
     }

@@ -2,6 +2,7 @@
 
 mod computer;
 mod github;
+mod tests;
 
 use super::context::Context;
 use super::output::{self, prefixed};

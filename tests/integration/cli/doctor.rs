@@ -27,7 +27,13 @@ fn a_sound_set_up_passes_and_nothing_is_written() {
             "ok    The merge method for main of acme/app is squash.",
         ],
     );
-    assert!(practice.github.requests().iter().all(|request| request.method == "GET"));
+    assert!(
+        practice
+            .github
+            .requests()
+            .iter()
+            .all(|request| request.method == "GET" || request.path.ends_with("/git-upload-pack"))
+    );
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 mod acting;
 mod doctor;
-mod practice;
+pub mod practice;
 mod reading;
 mod scripted;
 mod setup;

@@ -2,5 +2,6 @@
 
 mod compare;
 pub mod local;
+mod proposals;
 mod set_up;
 mod verify;

@@ -182,5 +182,5 @@ async fn what_tools_leave_behind_is_no_part_of_a_change() {
         "wanted.tsbuildinfo",
     ];
     assert_eq!(world.change(&job).await.paths, expected);
-    assert_eq!(printed(&job).trim(), "0");
+    assert!(printed(&job).ends_with("\n0\n"));
 }

@@ -34,8 +34,7 @@ async fn markers_are_handed_back_and_never_committed() {
     let (world, task, _) = behind(&[("answer", "43\n")]).await;
     let careless = world.code_job("sed -i '/^[<|>]/d' answer", task.clone());
     assert_eq!(failure(world.code(&careless).await), "The agent left conflict markers in answer.");
-    let told =
-        world.code_job(&format!("grep -q 'look for conflict' $FULLSEND_TASK && {FIX}"), task);
+    let told = world.code_job(&format!("grep -q 'markers are left' $FULLSEND_TASK && {FIX}"), task);
     assert_eq!(world.file(&world.change(&told).await.commit, "answer").await.unwrap(), "42\n");
 }
 

@@ -33,7 +33,7 @@ async fn set_up_runs_again_only_for_a_lock_file_and_the_base_is_tested_once_a_co
 #[tokio::test]
 async fn set_up_is_of_the_default_branch_as_the_pull_request_left_it() {
     let mut world = World::new().await;
-    world.policy.setup = Some("cat ok deps.lock > ~/installed".into());
+    world.policy.setup = Some("[ $FULLSEND_OFFLINE ] || cat ok deps.lock > ~/installed".into());
     let installed = async |task: &ReviewTask| {
         let job = world.job(agent("cat ~/installed", approval()), Task::Review(task.clone()));
         world.review(&job).await.unwrap();
@@ -118,7 +118,7 @@ async fn submodules_come_pinned_from_the_same_host_as_the_base_names_them() {
 
     let job = world.code_job("cat */version; echo edited > near/version; touch x", code_task());
     assert_eq!(world.change(&job).await.paths, ["x"]);
-    assert_eq!(printed(&job).trim(), "pinned");
+    assert!(printed(&job).contains("\npinned\n") && !printed(&job).contains("foreign"));
     assert!(other.github.requests().is_empty());
 
     let job = world.job(agent("cat */version", approval()), Task::Review(open_pull(&world, &[])));

@@ -99,7 +99,12 @@ async fn cargo_rebuilds_what_changed_and_nothing_else(lab: Lab) {
     };
     let (good, bad) = (commit(2), commit(3));
     let project = Project::recognise(&lab.path("repo.git"), &good).unwrap().parts.remove(0);
-    let environment = prepare(&lab, &good, &project.build.unwrap()).await;
+    let environment = prepare(
+        &lab,
+        &good,
+        &[project.fetch, project.build].into_iter().flatten().collect::<Vec<_>>().join(" && "),
+    )
+    .await;
     let test = project.test.unwrap();
     let mut sandbox = start(&lab, &environment, &good).await;
     let output = sh(&mut sandbox, &test).await;
