@@ -33,6 +33,7 @@ struct Package {
     has_failed_test: bool,
     /// The test binary came to its last line.
     gave_verdict: bool,
+    is_ending: bool,
 }
 
 impl Go {
@@ -50,7 +51,7 @@ impl Go {
         {
             return None;
         }
-        let event: Event = serde_json::from_str(line).ok()?;
+        let mut event: Event = serde_json::from_str(line).ok()?;
         // The shim announces each run.
         let announced = event.action.strip_prefix("fullsend-");
         if announced.is_none() && event.package.is_empty() && event.import_path.is_empty() {
@@ -59,6 +60,14 @@ impl Go {
         if announced.is_some() || !self.was_heard {
             tally.ran(Runner::Go);
             (self.was_heard, self.is_verbose) = (true, announced == Some("verbose"));
+        }
+        // Go files a package's last lines under the test that ended the binary.
+        let summary = event.output.strip_prefix("ok  \t").or(event.output.strip_prefix("FAIL\t"));
+        if summary.is_some_and(|rest| rest.starts_with(&event.package)) {
+            self.package(cut(&event.package)).is_ending = true;
+        }
+        if self.packages.get(&event.package).is_some_and(|package| package.is_ending) {
+            event.test.clear();
         }
         Some(if event.test.is_empty() {
             self.of_package(event, tally)

@@ -138,16 +138,14 @@ impl Binary {
             {
                 failures.insert(cut(name).into());
             }
-        } else {
-            for found in TEST.captures_iter(line) {
-                // A verdict that was torn from its name is settled by the list of failures.
-                let outcome = match found.get(2).map(|verdict| verdict.as_str()) {
-                    Some("ignored") => Outcome::Skipped,
-                    Some(_) => Outcome::Failed,
-                    None => Outcome::Passed,
-                };
-                self.tests.push(&found[1], outcome);
-            }
+        } else if let Some(found) = TEST.captures(line) {
+            // A verdict that was torn from its name is settled by the list of failures.
+            let outcome = match found.get(2).map(|verdict| verdict.as_str()) {
+                Some("ignored") => Outcome::Skipped,
+                Some(_) => Outcome::Failed,
+                None => Outcome::Passed,
+            };
+            self.tests.push(&found[1], outcome);
         }
     }
 }

@@ -19,8 +19,9 @@ static SCRIPT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\S+\.[cm]?[jt]sx?$"
 #[derive(Default)]
 pub(super) struct Tap {
     document: Document,
-    /// `node --test` has been heard through its hook too, if it has one.
-    from_node: Vec<Document>,
+    /// What counts only if no hook reported: the TAP of `node --test`, and a lone plan, which a
+    /// test of another runner may have printed.
+    doubtful: Vec<Document>,
 }
 
 #[derive(Default)]
@@ -78,8 +79,13 @@ impl Tap {
     /// Comes after the hooks' logs were read.
     pub fn finish(mut self, tally: &mut Tally) {
         self.next_document(tally);
-        if tally.runs(Runner::Node) == 0 {
-            self.from_node.into_iter().for_each(|document| document.add_to(tally));
+        let (heard_node, heard_any) = (tally.runs(Runner::Node) > 0, tally.has_runs());
+        let heard_tap = tally.runs(Runner::Tap) > 0;
+        for document in self.doubtful {
+            let counts = if document.is_from_node { !heard_node } else { heard_tap || !heard_any };
+            if counts {
+                document.add_to(tally);
+            }
         }
     }
 
@@ -117,8 +123,9 @@ impl Tap {
             return;
         }
         let document = std::mem::take(document);
-        if document.is_from_node && self.from_node.len() < 100 {
-            self.from_node.push(document);
+        let is_lone_plan = document.levels.is_empty() && !document.has_version;
+        if (document.is_from_node || is_lone_plan) && self.doubtful.len() < 100 {
+            self.doubtful.push(document);
         } else {
             document.add_to(tally);
         }

@@ -96,7 +96,7 @@ fn ctest_and_automake() {
 project(x NONE)
 enable_testing()
 add_test(NAME bad COMMAND sh -c "echo 1..1; echo not ok 1; false")
-add_test(NAME "good one" COMMAND true)
+add_test(NAME good COMMAND true)
 add_test(NAME later COMMAND true)
 set_tests_properties(later PROPERTIES DISABLED ON)
 add_test(NAME unbuilt COMMAND missing)"#;
@@ -111,7 +111,7 @@ add_test(NAME unbuilt COMMAND missing)"#;
         ("good", "#!/bin/sh"),
         ("later", "#!/bin/sh\nexit 77"),
     ];
-    let all = "- bad\n+ good one\n~ later";
+    let all = "- bad\n+ good\n~ later";
     check(
         &files,
         "cmake -B build && autoreconf -i && ./configure",

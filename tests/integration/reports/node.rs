@@ -63,7 +63,7 @@ fn node_test(setup: &str) {
             (
                 "node --test quits.test.js",
                 0,
-                "+ quits.test.js\n! quits.test.js > The process ended itself with status 0.",
+                "+ quits.test.js\n! quits.test.js > The file exited before its last test.",
             ),
             ("cd empty && node --test", 0, ""),
             (

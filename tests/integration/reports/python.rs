@@ -45,7 +45,7 @@ allowlist_externals = *\ncommands = /usr/local/lib/fullsend-test-runners/python/
         VENV,
         &[
             ("python -m pytest test_mixed.py", 1, &all),
-            ("pytest -n 2 test_mixed.py", 1, &all),
+            ("pytest -n 2 test_mixed.py", 1, &all.replace("n=2", "n='2'")),
             (
                 "pytest -x test_mixed.py",
                 1,

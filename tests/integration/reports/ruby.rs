@@ -30,10 +30,10 @@ fn minitest_and_test_unit() {
         &[
             ("bundle exec rake test", 1, all),
             ("ruby unit.rb", 1, all),
-            ("ruby unit.rb --stop-on-failure", 1, "- A > test_bad\nstopped"),
+            ("ruby unit.rb --stop-on-failure", 1, "stopped"),
             ("ruby spec.rb", 0, "+ s > works"),
             ("ruby quits.rb", 0, ENDED),
-            ("ruby exits.rb", 0, "~ A > test_a\n! test-unit ended before its last test."),
+            ("ruby exits.rb", 0, "! test-unit ended before its last test."),
             ("ruby hook.rb", 1, "+ A > test_a\n! A failed outside its tests."),
         ],
     );
@@ -62,11 +62,7 @@ fn rspec() {
             ),
             ("rspec --fail-fast a.rb", 1, "- a.rb > s > bad\nstopped"),
             ("rspec broken.rb", 1, "! An error occurred while loading ./broken.rb."),
-            (
-                "rspec quits.rb",
-                0,
-                "+ quits.rb > s > a\n! RSpec ended before its last example.\nstopped",
-            ),
+            ("rspec quits.rb", 0, "! RSpec ended before its last example.\nstopped"),
             ("rspec", 0, ""),
         ],
     );

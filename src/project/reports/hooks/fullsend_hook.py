@@ -26,10 +26,11 @@ class Loader:
         self.loader.exec_module(module)
         sys.path.append(FOLDER)
         try:
-            runners = __import__("fullsend_runners")
+            getattr(__import__("fullsend_runners"), "patch_" + WATCHED[module.__name__])(module)
+        except (ImportError, AttributeError):
+            pass  # A runner that is not as expected runs without a report.
         finally:
             forget_folder()
-        getattr(runners, "patch_" + WATCHED[module.__name__])(module)
 
 
 class Finder:

@@ -71,6 +71,7 @@ def is_inside_runner() -> bool:
 
 
 def hide_hooks() -> None:
+    sys.meta_path[:] = [it for it in sys.meta_path if type(it).__module__ != "fullsend_hook"]
     entry = f"(--require=|-r)?{re.escape(HOOKS)}/[^: ]*"
     for name, value in list(os.environ.items()):
         if HOOKS in value:
@@ -175,7 +176,7 @@ def listen_to_unittest(result: Any, log: Log) -> None:
         original = getattr(result, method)
 
         def heard(*arguments: Any, **options: Any) -> Any:
-            if arguments:
+            if arguments and hasattr(arguments[0], "id"):
                 hear(method, *arguments)
             return original(*arguments, **options)
 

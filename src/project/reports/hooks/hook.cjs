@@ -34,14 +34,15 @@ function nodeTestFile() {
   process.once('exit', (status) => {
     /** @type {string[]} */
     const loaded = Reflect.get(process, 'moduleLoadList');
-    if (isDone || !loaded.includes('NativeModule test')) return;
+    if (isDone || status !== 0 || !loaded.includes('NativeModule test')) return;
     const log = new Log(false);
-    log.about('error', process.argv[1], [`The process ended itself with status ${status}.`]);
+    log.about('error', process.argv[1], ['The file exited before its last test.']);
   });
 }
 
 /** @param {string} root */
 function mocha(root) {
+  if (require(`${root}/package.json`).name !== 'mocha') return;
   const exported = require(root);
   const { prototype } = exported.Mocha || exported;
   /** @type {Log | undefined} */

@@ -32,6 +32,19 @@ module FullsendHook
       @file.write(%({"#{kind}":"#{text}"}\n))
     end
 
+    # Tests run in a random order, and namesakes are numbered. So they are told of by `place`.
+    def hold(owner, place, outcome, name)
+      (@held ||= []) << [place, outcome, name] if owner.equal?(@owner)
+    end
+
+    def close(owner)
+      return unless owner.equal?(@owner)
+
+      (@held || []).sort.each { |_, outcome, name| say(owner, outcome, name) }
+      @held = nil
+      say(owner, 'end')
+    end
+
     private
 
     def inside_runner?
@@ -66,16 +79,16 @@ module FullsendHook
       outcome = result.passed? ? 'passed' : 'failed'
       suite = result.respond_to?(:klass) ? result.klass : result.class.name
       # A spec's name starts with its place in the file.
-      name = "#{suite} > #{result.name.sub(/\Atest_\d{4,}_/, '')}"
-      FullsendHook.say(self, result.skipped? ? 'skipped' : outcome, name)
+      name = "#{suite} > #{result.name.to_s.sub(/\Atest_\d{4,}_/, '')}"
+      FullsendHook.hold(self, result.name.to_s, result.skipped? ? 'skipped' : outcome, name)
       @fullsend_tests = (@fullsend_tests || 0) + 1
       super
     end
 
     def report
-      all = ::Minitest::Runnable.runnables.sum { |suite| suite.runnable_methods.size }
-      FullsendHook.say(self, 'stopped') if (@fullsend_tests || 0) < all && !passed?
-      FullsendHook.say(self, 'end')
+      all = passed? ? 0 : ::Minitest::Runnable.runnables.sum { |suite| suite.runnable_methods.size }
+      FullsendHook.say(self, 'stopped') if (@fullsend_tests || 0) < all
+      FullsendHook.close(self)
       super
     end
   end
@@ -125,7 +138,7 @@ module FullsendHook
       elsif @fullsend_result.run_count < @fullsend_size
         FullsendHook.say(self, 'stopped')
       end
-      FullsendHook.say(self, 'end')
+      FullsendHook.close(self)
     end
   end
 
@@ -154,14 +167,15 @@ module FullsendHook
       # RSpec makes up a title for an example without one, from its line or its last matcher.
       title = example.metadata[:description_args].first.to_s
       file = example.metadata[:rerun_file_path].to_s.sub(%r{\A\./}, '')
-      FullsendHook.say(self, outcome, [file, *groups, title.empty? ? '(untitled)' : title].join(' > '))
+      place = example.metadata[:scoped_id].to_s.split(':').map(&:to_i)
+      FullsendHook.hold(self, place, outcome, [file, *groups, title.empty? ? '(untitled)' : title].join(' > '))
       @fullsend_left -= 1 if @fullsend_left
     end
 
     def fullsend_end
       FullsendHook.say(self, 'error', 'RSpec ended before its last example.') if $!
       FullsendHook.say(self, 'stopped') if @fullsend_left.to_i.positive?
-      FullsendHook.say(self, 'end')
+      FullsendHook.close(self)
     end
   end
 

@@ -1,13 +1,13 @@
 // A reporter for `node --test`.
 'use strict';
 const { resolve } = require('path');
-const { Log } = require('./log.cjs');
+const { Log, hideHooks } = require('./log.cjs');
 
 /** @param {AsyncIterable<{ type: string, data: any }>} events */
 module.exports = async function* (events) {
   const log = new Log();
   // Without a process for each file, the tests run in this one.
-  if (process.execArgv.some((it) => /test-isolation=none/.test(it))) require('./log.cjs').hideHooks();
+  if (process.execArgv.some((it) => /test-isolation=none/.test(it))) hideHooks();
   /** @type {string[]} */
   const titles = [];
   for await (const { type, data } of events) {

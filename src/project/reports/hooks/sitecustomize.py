@@ -2,7 +2,7 @@
 
 import sys
 
-if sys.version_info.major >= 3:
+if sys.hexversion >= 0x03070000:
     __import__("fullsend_hook")
     this = sys.modules.pop("sitecustomize")
     sys.path[:] = [entry for entry in sys.path if entry != __file__.rpartition("/")[0]]
