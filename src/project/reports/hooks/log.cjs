@@ -40,4 +40,7 @@ class Log {
   }
 }
 
-module.exports = { Log, hideHooks, hooks, isWanted: existsSync(`${hooks}/out`) };
+exports.Log = Log;
+exports.hideHooks = hideHooks;
+exports.hooks = hooks;
+exports.isWanted = existsSync(`${hooks}/out`);

@@ -29,7 +29,7 @@ drop RUBYOPT "-r$hooks/hook.rb" ' '
 
 # Output that goes to a file or another program must keep its form.
 # shellcheck disable=SC3013
-[ -d "$hooks/out" ] && [ "/proc/$$/fd/1" -ef /proc/1/fd/1 ] || exec "$_tool" "$@"
+if [ ! -d "$hooks/out" ] || [ ! "/proc/$$/fd/1" -ef /proc/1/fd/1 ]; then exec "$_tool" "$@"; fi
 
 case "$_tool $* " in
 'cargo '*'test '* | 'cargo t '*)

@@ -16,20 +16,22 @@ export default class Reporter {
     this.log.say('end');
   }
 
+  /** @param {unknown[]} paths */
   onPathsCollected(paths = []) {
     if (paths.length > 0) this.log.say('resumed');
   }
 
+  /** @param {unknown[]} specifications */
   onTestRunStart(specifications = []) {
     this.onPathsCollected(specifications);
   }
 
-  /** From version 3 on. @param {any[]} modules @param {never[]} errors */
+  /** From version 3 on. @param {any[]} modules @param {unknown[]} errors */
   onTestRunEnd(modules, errors) {
     this.onFinished(modules.map((it) => it.task), errors);
   }
 
-  /** Up to version 3. @param {any[]} files */
+  /** Up to version 3. @param {any[]} files @param {unknown[]} errors */
   onFinished(files = [], errors = []) {
     if (this.isDone) return;
     this.isDone = true;
