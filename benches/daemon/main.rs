@@ -22,12 +22,13 @@ mod wide;
 
 use std::process::ExitCode;
 
-const GROUPS: [(&str, fn()); 9] = [
+const GROUPS: [(&str, fn()); 10] = [
     ("latency", latency::measure),
     ("quota", idle::quota),
     ("idle", idle::memory_and_cpu),
     ("sandbox", sandbox::measure),
     ("podman", sandbox::measure_podman),
+    ("no-overlay", sandbox::measure_without_overlay),
     ("flow", flow::measure),
     ("dashboard", dashboard::measure),
     ("tokens", tokens::measure),

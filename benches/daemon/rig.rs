@@ -112,7 +112,7 @@ impl Rig {
             .args(words)
             .env_clear()
             .env("HOME", self.home())
-            .env("PATH", "/usr/local/bin:/usr/bin:/bin");
+            .env("PATH", format!("{}/bin:/usr/local/bin:/usr/bin:/bin", self.home().display()));
         command
             .env("GH_TOKEN", self.github.token_for(MAINTAINER))
             .env("ANTHROPIC_API_KEY", "practice-key");

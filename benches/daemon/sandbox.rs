@@ -1,10 +1,14 @@
 //! Starting a sandbox on a large repository, and running a command in it.
 
+use crate::rig::Rig;
 use crate::table::{at_most, median, millis, plain};
 use crate::user::{IMAGE, Unprivileged};
+use crate::{cast, flow};
 use fullsend::config::{Runtime, SandboxSettings};
+use fullsend::demo::github::MAINTAINER;
 use fullsend::domain::Sha;
 use fullsend::sandbox::{Sandboxes, Service, Spec};
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 use std::time::Duration;
 
@@ -15,6 +19,42 @@ pub fn measure() {
     at_most("Sandbox ready at a new commit, warm, 50,000 files, bubblewrap", warm, 100.0, "ms");
     plain("The same, cold", cold, "ms");
     at_most("One agent command, bubblewrap", command, 5.0, "ms");
+}
+
+/// With the older bubblewrap that `OLD_BWRAP` names, or else with one that refuses overlays.
+pub fn measure_without_overlay() {
+    let old = std::env::var("OLD_BWRAP").map_or(
+        r#"case "$*" in *--overlay*) exit 1;; esac; exec /usr/bin/bwrap "$@""#.into(),
+        |path| format!(r#"exec {} "$@""#, fullsend::sandbox::quote(&path)),
+    );
+    let (first, later) = flows_on_a_large_tree(Some(&old));
+    at_most(
+        "Issue to `ready-for-merge`, 20,000 files, bubblewrap without overlays",
+        later,
+        1.5,
+        "s",
+    );
+    plain("The same, the first time", first, "s");
+    let (first, later) = flows_on_a_large_tree(None);
+    plain("Issue to `ready-for-merge`, 20,000 files, this computer's bubblewrap", later, "s");
+    plain("The same, the first time", first, "s");
+}
+
+/// The first, and the median of later ones.
+fn flows_on_a_large_tree(bwrap: Option<&str>) -> (f64, f64) {
+    let mut rig = Rig::new(1, cast::play);
+    let text = |file: usize| (format!("d{}/f{file}", file / 100), format!("{file}\n").repeat(50));
+    let files: Vec<_> = (0..20_000).map(text).collect();
+    let files: Vec<_> = files.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect();
+    rig.repos[0].push(MAINTAINER, "main", &files);
+    if let Some(script) = bwrap {
+        let path = rig.home().join("bin/bwrap");
+        std::fs::create_dir_all(rig.home().join("bin")).unwrap();
+        std::fs::write(&path, format!("#!/bin/sh\n{script}\n")).unwrap();
+        std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    rig.start("write_interval = \"0s\"", "test = \"true\"");
+    (flow::one(&rig, 0).0, median((1..6).map(|case| flow::one(&rig, case).0)))
 }
 
 /// Needs `scripts/install.d/podman.sh`.

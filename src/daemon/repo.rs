@@ -32,7 +32,7 @@ pub struct Repo {
     pub synced: watch::Sender<bool>,
     pub has_new_text: Notify,
     pub stop: CancellationToken,
-    mirror_dir: PathBuf,
+    pub mirror_dir: PathBuf,
     mirror: OnceCell<Mirror>,
     index_file: PathBuf,
 }

@@ -129,7 +129,12 @@ impl Mirror {
     ) -> Result<T> {
         let dir = self.dir.clone();
         let task = tokio::task::spawn_blocking(move || {
-            let done = open_or_create(&dir).and_then(|repo| work(&repo));
+            let done = open_or_create(&dir).and_then(|repo| {
+                // Keeps a prune from removing an object that this work has found or written.
+                let objects = File::create(dir.join("fullsend-objects"))?;
+                objects.lock_shared()?;
+                work(&repo)
+            });
             done.map_err(|fault| fault.explain(&dir, REMEDY))
         });
         task.await.map_err(|error| trouble(format!("Git stopped: {error}."), "Try again."))?

@@ -2,9 +2,10 @@
 
 use super::Fault;
 use super::mirror::remove_stale;
-use git2::{Odb, Repository};
+use git2::{Odb, Oid, Repository};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::time::SystemTime;
 
 const MAX_SMALL_PACKS: usize = 32;
 const SMALL_PACK_BYTES: u64 = 4 << 20;
@@ -25,16 +26,47 @@ pub(super) fn tidy(repo: &Repository) -> Result<(), Fault> {
             small.push(path);
         }
     }
-    if small.len() > MAX_SMALL_PACKS { combine(repo, &folder, &small) } else { Ok(()) }
+    if small.len() > MAX_SMALL_PACKS { combine(repo, &small) } else { Ok(()) }
 }
 
 /// The old packs go only once the new one is whole, so a reader always finds its object.
-fn combine(repo: &Repository, folder: &Path, packs: &[PathBuf]) -> Result<(), Fault> {
-    let files = || packs.iter().flat_map(|pack| [pack.with_extension("idx"), pack.clone()]);
+fn combine(repo: &Repository, packs: &[PathBuf]) -> Result<(), Fault> {
+    let name = write(repo, objects_in(packs)?)?;
+    for file in files_of(packs).filter(|file| file.file_stem() != Some(name.as_ref())) {
+        remove_stale(&file)?;
+    }
+    Ok(())
+}
+
+/// Gives the new pack's name.
+pub(super) fn write(
+    repo: &Repository,
+    ids: impl IntoIterator<Item = Oid>,
+) -> Result<String, Fault> {
+    let mut pack = repo.packbuilder()?;
+    ids.into_iter().try_for_each(|id| pack.insert_object(id, None))?;
+    pack.write(&repo.path().join("objects/pack"), 0)?;
+    Ok(format!("pack-{}", pack.name()?.unwrap_or_default()))
+}
+
+/// Those of the packs that arrived at `time` or later.
+pub(super) fn objects_since(repo: &Repository, time: SystemTime) -> Result<Vec<Oid>, Fault> {
+    let mut packs = Vec::new();
+    for entry in fs::read_dir(repo.path().join("objects/pack"))? {
+        // A pack's own time is renewed whenever one of its objects is written again.
+        let index = entry?.path();
+        if index.extension() == Some("idx".as_ref()) && index.metadata()?.modified()? >= time {
+            packs.push(index.with_extension("pack"));
+        }
+    }
+    objects_in(&packs)
+}
+
+fn objects_in(packs: &[PathBuf]) -> Result<Vec<Oid>, Fault> {
     // libgit2 lists objects by folder, not by pack.
     let view = crate::temp::folder()?;
     fs::create_dir(view.path().join("pack"))?;
-    for file in files() {
+    for file in files_of(packs) {
         let link = view.path().join("pack").join(file.file_name().unwrap_or_default());
         std::os::unix::fs::symlink(&file, link)?;
     }
@@ -44,14 +76,9 @@ fn combine(repo: &Repository, folder: &Path, packs: &[PathBuf]) -> Result<(), Fa
         ids.push(*id);
         true
     })?;
-    let mut combined = repo.packbuilder()?;
-    for id in ids {
-        combined.insert_object(id, None)?;
-    }
-    combined.write(folder, 0)?;
-    let name = format!("pack-{}", combined.name()?.unwrap_or_default());
-    for file in files().filter(|file| file.file_stem() != Some(name.as_ref())) {
-        remove_stale(&file)?;
-    }
-    Ok(())
+    Ok(ids)
+}
+
+fn files_of(packs: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
+    packs.iter().flat_map(|pack| [pack.with_extension("idx"), pack.clone()])
 }

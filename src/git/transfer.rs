@@ -11,13 +11,14 @@ use git2::{
 };
 use sha2::{Digest, Sha256};
 use std::fs::File;
+use std::time::SystemTime;
 use tokio_util::sync::CancellationToken;
 
 /// fullsend pushes to no other branch.
 pub const BRANCH_PREFIX: &str = "fullsend/";
 
 /// Where a fetch lands. It is cleared first, so a ref that the server lacks stays absent.
-const INCOMING: &str = "refs/fullsend/incoming";
+pub(super) const INCOMING: &str = "refs/fullsend/incoming";
 
 const MAX_SERVER_MESSAGE_BYTES: usize = 4096;
 
@@ -93,6 +94,12 @@ fn branch_ref(name: &str) -> Result<String> {
     Ok(full)
 }
 
+/// Tells the next fetch what is here. Its name is flat, since over time branch `a` can give way
+/// to `a/b`.
+pub(super) fn fetched_ref(source: &str) -> String {
+    format!("refs/fullsend/fetched/{}", hex::encode(Sha256::digest(source)))
+}
+
 /// The mirror's one fetch at a time.
 pub(super) struct Fetch<'a> {
     repo: &'a Repository,
@@ -120,10 +127,11 @@ impl<'a> Fetch<'a> {
         remove_stale(&repo.path().join(format!("{INCOMING}.lock")))?;
         self.download(&[&format!("+{source}:{INCOMING}")])?;
         let Some(tip) = super::if_found(repo.refname_to_id(INCOMING))? else { return Ok(None) };
-        // A ref tells the next fetch what is here. Its name is flat, since over time branch `a`
-        // can give way to `a/b`.
-        let name = hex::encode(Sha256::digest(source));
-        set_ref(repo, &format!("refs/fullsend/fetched/{name}"), tip)?;
+        let name = fetched_ref(source);
+        set_ref(repo, &name, tip)?;
+        // Its time tells a prune that it is in use, even if it has not moved.
+        let _ =
+            File::open(repo.path().join(name)).and_then(|it| it.set_modified(SystemTime::now()));
         Ok(Some(tip))
     }
 

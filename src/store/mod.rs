@@ -6,6 +6,7 @@ mod issues;
 mod items;
 mod journal;
 mod labels;
+mod live;
 mod open;
 mod repos;
 mod rows;

@@ -32,8 +32,7 @@ impl View {
                 (fs::read_link(step), step.parent(), step.file_name())
             {
                 let folder = folder.canonicalize().ok()?;
-                if !self.links.contains_key(&folder.join(name)) {
-                    self.links.insert(folder.join(name), step.canonicalize().ok()?);
+                if self.links.insert(folder.join(name), step.canonicalize().ok()?).is_none() {
                     self.follow(&folder.join(target));
                 }
             }

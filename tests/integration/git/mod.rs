@@ -3,6 +3,7 @@
 mod checkout;
 mod commits;
 mod diffs;
+mod prune;
 pub mod support;
 mod tls;
 mod transfer;

@@ -30,7 +30,10 @@ struct End {
 
 impl Trial {
     fn new(fault: Option<Fault>) -> Self {
-        let world = World::new("");
+        let mut world = World::new("");
+        let tmp = world.scratch().join("tmp");
+        std::fs::create_dir(&tmp).unwrap();
+        world.set_env("TMPDIR", tmp.to_str().unwrap());
         // The same label goes on again after each attempt, and a push has no body to know it by.
         let attempts = Arc::new(AtomicUsize::new(0));
         let counting = attempts.clone();
@@ -128,6 +131,8 @@ impl Trial {
         self.check_nothing_is_paid_again();
         let workspaces = self.world.home().join(".cache/fullsend/runs");
         self.world.until("the workspaces to go", || workspaces.read_dir().unwrap().count() == 0);
+        let tmp = self.world.scratch().join("tmp");
+        self.world.until("the temporary folders to go", || tmp.read_dir().unwrap().count() == 0);
         let home = self.world.home().join(".cache").display().to_string();
         for process in std::fs::read_dir("/proc").unwrap().flatten() {
             let words = std::fs::read(process.path().join("cmdline")).unwrap_or_default();

@@ -125,6 +125,27 @@ fn the_oldest_runs_go_first_and_all_of_their_files_count() {
 }
 
 #[test]
+fn what_closed_items_left_in_the_mirror_goes_and_what_an_open_one_needs_stays() {
+    let mut world = World::watching(ONLY_TRIAGE);
+    let loose_mib = |world: &World| {
+        let mirror = fs::read_dir(world.state_dir().join("repos")).unwrap().next().unwrap();
+        let counts = crate::git::support::git(&mirror.unwrap().path(), &["count-objects"]);
+        counts.split(' ').nth(2).unwrap().parse::<u64>().unwrap() >> 10
+    };
+    let leave = "echo false >t.sh; head -c 9437184 /dev/urandom >left";
+    let result = json!({"outcome": "ready", "summary": "A bug.", "test_command": "sh t.sh"});
+    world.cast.runs(Job::Triage, leave, result);
+    let issues = [(); 3].map(|()| world.triages_once());
+    assert_eq!(loose_mib(&world), 27);
+    issues[..2].iter().for_each(|issue| world.repo.close(MAINTAINER, *issue));
+    world.until("the mirror to shrink", || loose_mib(&world) == 9);
+    world.stop();
+    world.start();
+    world.quiet();
+    assert_eq!(loose_mib(&world), 9);
+}
+
+#[test]
 fn what_a_killed_dry_run_left_is_cleared() {
     let mut world = World::new("");
     let scratch = world.home().join(".cache/fullsend/dry-run");
