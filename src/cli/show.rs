@@ -36,6 +36,7 @@ fn summary(detail: &Detail) -> String {
         ("Link", row.url.clone()),
         ("Pull request", detail.pull_url.clone().filter(|url| *url != row.url).unwrap_or_default()),
         ("Head", status.head.to_string()),
+        ("Tests", status.tests.map(|tests| tests.name().to_owned()).unwrap_or_default()),
         (
             "Refused hosts",
             if hosts.is_empty() { hosts } else { format!("{hosts} (see `fullsend allow --host`)") },
@@ -66,11 +67,27 @@ fn history(detail: &Detail) -> String {
     let rounds = (1..).zip(&detail.rounds).map(|(number, each)| round(number, each));
     [
         section("Timeline", &table(detail.timeline.iter().map(moment))),
+        section("Tests", &tests(detail)),
         section("Checks", &table(checks)),
         rounds.collect(),
         section("Runs", &table(detail.runs.iter().map(|run| run_columns(detail, run)))),
     ]
     .concat()
+}
+
+fn tests(detail: &Detail) -> String {
+    let Some(result) = &detail.test_result else { return String::new() };
+    let mut text = prefixed("  ", &result.reason);
+    text += &prefixed("  ", &detail.setup_advice().unwrap_or_default());
+    for (heading, names) in result.named_tests() {
+        text += &format!("  {heading}:\n");
+        text.extend(names.iter().map(|name| format!("    {}\n", terminal_line(name))));
+    }
+    for run in &result.failures {
+        text += &format!("  `{}` {}:\n", terminal_line(&run.command), ending(run));
+        text += &prefixed("  | ", &run.output);
+    }
+    text
 }
 
 fn round(number: usize, round: &Round) -> String {

@@ -67,6 +67,7 @@ fn overridden(mut policy: Policy, table: &mut Table, agents: &Agents) -> Checked
     table.set("settle", &mut policy.settle, pause)?;
     table.set("check_deadline", &mut policy.check_deadline, duration)?;
     table.set("protected_paths", &mut policy.protected_paths, each(pattern))?;
+    table.set("hold_labels", &mut policy.hold_labels, each(word))?;
     table.set("review_instructions", &mut policy.review_instructions, lines)?;
     table.set("image", &mut policy.image, word)?;
     table.set("setup", &mut policy.setup, lines)?;

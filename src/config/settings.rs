@@ -199,6 +199,8 @@ pub struct Policy {
     pub check_deadline: Duration,
     /// Patterns as in `.gitignore`.
     pub protected_paths: Vec<String>,
+    /// Nothing is merged while the issue or its pull request has one of these.
+    pub hold_labels: Vec<String>,
     /// Only the renamed ones.
     pub labels: BTreeMap<Label, String>,
     pub review_instructions: Option<String>,
@@ -211,6 +213,11 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// The user wrote `test = ""`.
+    pub fn tests_are_off(&self) -> bool {
+        self.test.as_deref() == Some("")
+    }
+
     pub fn label_name(&self, label: Label) -> &str {
         self.labels.get(&label).map_or(label.default_name(), String::as_str)
     }
@@ -243,6 +250,7 @@ impl Default for Policy {
             settle: Duration::from_secs(5),
             check_deadline: Duration::from_hours(2),
             protected_paths: vec![".github/".into(), ".gitmodules".into()],
+            hold_labels: vec!["do-not-merge".into(), "hold".into(), "wip".into()],
             labels: BTreeMap::new(),
             review_instructions: None,
             image: None,

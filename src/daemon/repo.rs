@@ -1,6 +1,6 @@
 //! A watched repository: what is known of it, and the way to its items.
 
-use super::item::{Drivers, Poke};
+use super::item::{Drivers, MergeLine, Poke};
 use super::{Change, Daemon, indexer, listing, lock, poller};
 use crate::config::{Policy, RepoSettings};
 use crate::domain::{Number, RepoName, RepoStatus, Repository, Sha, Timestamp, Trouble};
@@ -29,6 +29,7 @@ pub struct Repo {
     pub drivers: Drivers,
     /// Makes counting the repository's caps and taking a place under them one step.
     pub planning: Mutex<()>,
+    pub merge_line: Mutex<MergeLine>,
     pub synced: watch::Sender<bool>,
     pub has_new_text: Notify,
     pub stop: CancellationToken,
@@ -78,6 +79,7 @@ impl Repo {
             name,
             drivers: Drivers::default(),
             planning: Mutex::default(),
+            merge_line: Mutex::default(),
             synced: watch::Sender::new(false),
             has_new_text: Notify::new(),
             stop: daemon.stop.child_token(),

@@ -1,10 +1,13 @@
-//! Admits runs: at most `max_parallel` at once, and none while paused.
+//! Admits runs: at most `max_parallel` at once, and while paused only those for a merge.
 
-use crate::domain::Role;
+use crate::domain::{Phase, Role};
 use std::collections::BTreeSet;
 use tokio::sync::watch;
 
 type Ticket = (u8, u64);
+
+/// A pause calls off automatic merges, so a run of this rank serves a person's own decision.
+const MERGE_RANK: u8 = 0;
 
 pub struct Slots(watch::Sender<Queue>);
 
@@ -29,12 +32,13 @@ impl Slots {
     }
 
     /// Later phases go first, so that what was begun gets finished.
-    pub async fn take(&self, role: Role) -> Slot {
+    pub async fn take(&self, role: Role, phase: Option<Phase>) -> Slot {
         let rank = match role {
-            Role::Coordinate | Role::Test => 0,
-            Role::Review => 1,
-            Role::Code => 2,
-            Role::Triage | Role::Setup => 3,
+            _ if phase == Some(Phase::Merge) => MERGE_RANK,
+            Role::Coordinate | Role::Test => 1,
+            Role::Review => 2,
+            Role::Code => 3,
+            Role::Triage | Role::Setup => 4,
         };
         let mut ticket = (rank, 0);
         change(&self.0, |queue| {
@@ -81,8 +85,11 @@ impl Drop for Slot {
 fn change(queue: &watch::Sender<Queue>, edit: impl FnOnce(&mut Queue)) {
     queue.send_modify(|queue| {
         edit(queue);
-        while !queue.paused && queue.running.len() < queue.capacity {
-            let Some(next) = queue.waiting.pop_first() else { break };
+        while queue.running.len() < queue.capacity
+            && let Some(&next) = queue.waiting.first()
+            && (!queue.paused || next.0 == MERGE_RANK)
+        {
+            queue.waiting.remove(&next);
             queue.running.insert(next);
         }
     });

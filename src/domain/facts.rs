@@ -166,11 +166,18 @@ pub struct Check {
 #[serde(rename_all = "kebab-case")]
 pub enum CheckState {
     Pending,
-    /// Success, neutral or skipped: all that GitHub lets through.
     Passed,
+    /// Skipped or neutral. GitHub lets it through, though it shows nothing.
+    Skipped,
     Failed,
     Cancelled,
     AwaitingApproval,
+}
+
+impl CheckState {
+    pub fn allows_merge(self) -> bool {
+        matches!(self, Self::Passed | Self::Skipped)
+    }
 }
 
 /// Where a check's log and annotations are to be had.

@@ -2,7 +2,7 @@
 
 use super::{
     Assignment, Brief, Change, Check, CodeReport, Finding, FindingId, Lens, Number, ReviewReport,
-    Severity, Sha, Timestamp, TriageReport, Via,
+    Severity, Sha, TestResult, Timestamp, TriageReport, Via,
 };
 use serde::{Deserialize, Serialize};
 
@@ -60,12 +60,42 @@ pub struct Attempt {
     /// A maintainer let this change be pushed.
     pub released: bool,
     pub pushed: bool,
+    /// A hash of the settings that its change was tested under.
+    #[serde(default)]
+    pub test_settings: String,
 }
 
 impl Attempt {
     pub fn change(&self) -> Option<&Change> {
         self.progress.done()?.change.as_ref()
     }
+}
+
+/// A run of the tests on a pull request's head, as merged with its base branch.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TestRun {
+    pub at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+    pub head: Sha,
+    pub base_branch: String,
+    pub purpose: TestPurpose,
+    /// A hash of the settings that it ran under.
+    pub settings: String,
+    pub progress: Progress<TestResult>,
+}
+
+/// Numbers index the record's lists.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TestPurpose {
+    Review {
+        round: usize,
+    },
+    /// `tip` is where the base branch stood when the run was ordered.
+    Merge {
+        order: usize,
+        tip: Sha,
+    },
 }
 
 /// How the checks of one head ended.
@@ -85,7 +115,10 @@ pub struct Round {
     pub pull: Brief,
     pub seats: Vec<Seat>,
     pub coordinator: Option<Coordinator>,
-    /// `None` until every seat and the coordinator have finished.
+    /// The head's test result at the time of the tally, in which it has no vote.
+    #[serde(default)]
+    pub tests: Option<TestResult>,
+    /// `None` until every seat, the coordinator and the tests have finished.
     pub tally: Option<Tally>,
     pub decisions: Vec<Decision>,
     /// The head or the base branch changed, or the work was restarted: it counts for nothing.

@@ -2,7 +2,7 @@
 
 use super::{
     Assignment, Attempt, Brief, CheckResult, Label, Merged, Number, Round, RunKey, Sha,
-    StatusState, Timestamp, TriagePass, Trouble, Via,
+    StatusState, TestResult, TestRun, Timestamp, TriagePass, Trouble, Via,
 };
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -28,6 +28,8 @@ pub struct Record {
     pub passes: Vec<TriagePass>,
     pub attempts: Vec<Attempt>,
     pub checks: Vec<CheckResult>,
+    #[serde(default)]
+    pub test_runs: Vec<TestRun>,
     pub rounds: Vec<Round>,
     pub halts: Vec<Halt>,
     pub merge_orders: Vec<MergeOrder>,
@@ -49,6 +51,29 @@ impl Record {
             && self.attempts.is_empty()
             && self.rounds.is_empty()
             && self.halts.is_empty())
+    }
+
+    /// The latest test result of the head that was last seen, and the settings that gave it.
+    pub fn head_tests(&self) -> Option<(&TestResult, &str)> {
+        let present = (self.seen.head.as_ref()?, self.seen.base_branch.as_ref()?);
+        let of_runs = self.test_runs.iter().rev().filter_map(|run| {
+            let result = run.progress.done().filter(|_| (&run.head, &run.base_branch) == present);
+            Some((result?, run.settings.as_str()))
+        });
+        let of_coder = self.attempts.iter().rev().filter_map(|attempt| {
+            let change =
+                attempt.change().filter(|it| (&it.commit, &attempt.base_branch) == present);
+            Some((change?.tests.as_ref()?, attempt.test_settings.as_str()))
+        });
+        of_runs.chain(of_coder).next()
+    }
+
+    /// The result that users see: the head's, or that of a change which has no pull request yet.
+    pub fn shown_tests(&self) -> Option<&TestResult> {
+        match self.attempts.iter().rev().find_map(|it| Some((it.pull, it.change()?))) {
+            Some((None, change)) => change.tests.as_ref(),
+            _ => self.head_tests().map(|(result, _)| result),
+        }
     }
 }
 
@@ -118,6 +143,9 @@ pub struct Grant {
     pub scope: Scope,
     /// The text's hash, or the commit.
     pub pin: String,
+    /// How often the item had become `needs-human` by then.
+    #[serde(default)]
+    pub earlier_halts: usize,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -170,6 +198,9 @@ pub struct MergeOrder {
     pub by: Option<String>,
     /// Why fullsend's own last look called it off.
     pub withdrawn: Option<String>,
+    /// Since when it has waited for GitHub to say whether it can be merged.
+    #[serde(default)]
+    pub unknown_since: Option<Timestamp>,
 }
 
 /// A value of the `fullsend/review` status.
@@ -220,6 +251,7 @@ pub enum Notice {
     CloseDuplicate { pass: usize },
     Pushed { attempt: usize },
     ExcusedChecks { result: usize },
+    Tests { run: usize },
     Round { round: usize },
     Disclosure { round: usize },
     Decision { round: usize, decision: usize },

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RunOrder {
     pub key: RunKey,
-    /// A name under `[agents]`.
+    /// A name under `[agents]`, or empty for a run of the tests.
     pub agent: String,
     pub task: Task,
 }

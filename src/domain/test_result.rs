@@ -45,6 +45,18 @@ pub struct TestResult {
 }
 
 impl TestResult {
+    /// The lists of names that are not empty, each with its heading.
+    pub fn named_tests(&self) -> Vec<(&'static str, Vec<&String>)> {
+        let failing = self.broken.iter().filter(|name| !self.removed.contains(name));
+        let lists = [
+            ("Broken", Vec::from_iter(failing)),
+            ("Removed or skipped", Vec::from_iter(&self.removed)),
+            ("Flaky", Vec::from_iter(&self.flaky)),
+            ("Failing on the base too", Vec::from_iter(&self.failing_before)),
+        ];
+        lists.into_iter().filter(|(_, names)| !names.is_empty()).collect()
+    }
+
     /// It failed only because it takes tests away, which may be what a maintainer wants.
     pub fn only_removes_tests(&self) -> bool {
         self.status == TestStatus::Failed && !self.removed.is_empty() && self.failures.is_empty()

@@ -2,8 +2,8 @@
 
 use super::{
     Attempt, Audit, Candidate, Check, CheckResult, CheckState, Comment, ItemRef, Lens, Number,
-    Phase, Quota, RepoName, Role, Round, RunKey, Seat, Sha, State, Timestamp, TriagePass, Trouble,
-    Verdict,
+    Phase, Quota, RepoName, Role, Round, RunKey, Seat, Sha, State, TestResult, TestRun, TestStatus,
+    Timestamp, TriagePass, Trouble, Verdict,
 };
 use serde::{Deserialize, Serialize};
 
@@ -82,6 +82,9 @@ pub struct Status {
     /// One for each seat of the round on this head.
     pub votes: Vec<Vote>,
     pub checks: Option<CheckState>,
+    /// That of the head, or of the last change where there is no pull request.
+    #[serde(default)]
+    pub tests: Option<TestStatus>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -127,6 +130,14 @@ pub struct Detail {
     pub passes: Vec<TriagePass>,
     pub attempts: Vec<Attempt>,
     pub check_results: Vec<CheckResult>,
+    /// What is behind [`Status::tests`].
+    #[serde(default)]
+    pub test_result: Option<TestResult>,
+    #[serde(default)]
+    pub test_runs: Vec<TestRun>,
+    /// The configuration says `test = ""`.
+    #[serde(default)]
+    pub tests_are_off: bool,
     /// The checks of the present head.
     pub head_checks: Vec<Check>,
     pub rounds: Vec<Round>,
@@ -142,6 +153,13 @@ impl Detail {
     /// The head's checks without fullsend's own status, which only repeats the review.
     pub fn project_checks(&self) -> impl Iterator<Item = &Check> {
         self.head_checks.iter().filter(|check| check.name != REVIEW_CONTEXT)
+    }
+
+    /// What to do about an `untested` result that nobody asked for.
+    pub fn setup_advice(&self) -> Option<String> {
+        let is_untested = self.row.status.tests == Some(TestStatus::Untested);
+        (is_untested && !self.tests_are_off)
+            .then(|| format!("`fullsend setup {}` works out how to test it.", self.row.repo))
     }
 
     /// The seat of a reviewer's run, whose key starts with `review-ROUND-SEAT`.

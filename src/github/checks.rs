@@ -4,13 +4,17 @@ use super::error::if_found;
 use super::namesakes::{Attempt, Origin, one_per_name};
 use super::reads::Page;
 use super::repo::escape;
-use super::{Error, RepoApi, Result};
+use super::{Error, RepoApi, Result, lock};
 use crate::domain::{Check, CheckSource, CheckState, REVIEW_CONTEXT, Sha, StatusState};
 use http::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use std::time::Duration;
+use tokio::time::Instant;
 
 const MAX_DESCRIPTION_CHARS: usize = 140;
+/// A refusal costs quota, so a token that may not read Actions does not ask again for this long.
+const ACTIONS_PAUSE: Duration = Duration::from_mins(30);
 
 /// These lists come wrapped in an object, each under its own name.
 #[derive(Serialize, Deserialize)]
@@ -81,7 +85,8 @@ impl Run {
         let state = match (self.status.as_deref(), self.conclusion.as_deref()) {
             (Some("waiting" | "action_required"), _) => CheckState::AwaitingApproval,
             (Some("completed") | None, Some(conclusion)) => match conclusion {
-                "success" | "neutral" | "skipped" => CheckState::Passed,
+                "success" => CheckState::Passed,
+                "neutral" | "skipped" => CheckState::Skipped,
                 "cancelled" | "stale" => CheckState::Cancelled,
                 "action_required" => CheckState::AwaitingApproval,
                 _ => CheckState::Failed,
@@ -142,10 +147,7 @@ impl RepoApi {
                 && runs.iter().any(|later| later.name == run.name && suite(later) > suite(run))
         };
         let workflows = match runs.iter().any(may_be_superseded) {
-            true => match self.workflow_runs(commit).await {
-                Err(Error::Forbidden(_)) => Vec::new(),
-                other => other?,
-            },
+            true => self.readable_workflow_runs(commit).await?,
             false => Vec::new(),
         };
         let attempt = |run: Run| {
@@ -155,6 +157,36 @@ impl RepoApi {
             run.into_attempt(suite.unwrap_or_default(), source, workflow.and_then(Run::origin))
         };
         Ok(runs.into_iter().map(attempt).collect())
+    }
+
+    /// The workflow runs that are queued, at work or awaiting approval. Their check runs may show
+    /// up many minutes later. A token that may not read Actions sees none.
+    pub async fn unfinished_workflows(&self, commit: &Sha) -> Result<Vec<Check>> {
+        let runs = self.readable_workflow_runs(commit).await?;
+        let superseded = |run: &&Run| {
+            run.origin().is_some()
+                && runs.iter().any(|it| it.origin() == run.origin() && it.id > run.id)
+        };
+        let stale: Vec<u64> = runs.iter().filter(superseded).map(|run| run.id).collect();
+        let latest = runs.into_iter().filter(|run| !stale.contains(&run.id));
+        let checks = latest.map(|run| run.into_attempt(0, CheckSource::Status, None).check);
+        let is_unfinished =
+            |it: &Check| matches!(it.state, CheckState::Pending | CheckState::AwaitingApproval);
+        Ok(checks.filter(is_unfinished).collect())
+    }
+
+    async fn readable_workflow_runs(&self, commit: &Sha) -> Result<Vec<Run>> {
+        let refused_at = *lock(&self.state.actions_refused_at);
+        if refused_at.is_some_and(|at| at.elapsed() < ACTIONS_PAUSE) {
+            return Ok(Vec::new());
+        }
+        match self.workflow_runs(commit).await {
+            Err(Error::Forbidden(_)) => {
+                *lock(&self.state.actions_refused_at) = Some(Instant::now());
+                Ok(Vec::new())
+            }
+            other => other,
+        }
     }
 
     async fn workflow_runs(&self, commit: &Sha) -> Result<Vec<Run>> {

@@ -34,11 +34,12 @@ pub fn one_per_name(mut attempts: Vec<Attempt>) -> Vec<Check> {
         rivals.push(attempt);
     }
     let weight = |attempt: &Attempt| match attempt.check.state {
-        CheckState::Failed => 4,
-        CheckState::AwaitingApproval => 3,
-        CheckState::Pending => 2,
-        CheckState::Cancelled => 1,
-        CheckState::Passed => 0,
+        CheckState::Failed => 5,
+        CheckState::AwaitingApproval => 4,
+        CheckState::Pending => 3,
+        CheckState::Cancelled => 2,
+        CheckState::Passed => 1,
+        CheckState::Skipped => 0,
     };
     names
         .into_values()

@@ -36,6 +36,7 @@ pub struct RepoApi {
 pub(super) struct RepoState {
     place: Mutex<Place>,
     reads: Semaphore,
+    pub actions_refused_at: Mutex<Option<tokio::time::Instant>>,
     pub installation: tokio::sync::Mutex<Option<Installation>>,
 }
 
@@ -54,6 +55,7 @@ impl RepoState {
         Arc::new(Self {
             place: Mutex::new(place),
             reads: Semaphore::new(CONCURRENT_READS),
+            actions_refused_at: Mutex::default(),
             installation: None.into(),
         })
     }

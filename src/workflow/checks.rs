@@ -23,7 +23,7 @@ pub enum Standing {
 }
 
 impl Checks {
-    fn required(&self) -> impl Iterator<Item = &String> {
+    pub(super) fn required(&self) -> impl Iterator<Item = &String> {
         self.rules.required_checks.iter().filter(|name| *name != OWN_STATUS)
     }
 
@@ -33,13 +33,13 @@ impl Checks {
             check.name != OWN_STATUS
                 && (all_count || self.required().any(|name| *name == check.name))
         };
-        let counted: Vec<&Check> = self.head.iter().filter(counts).collect();
+        let counted: Vec<&Check> = self.head.iter().chain(&self.workflows).filter(counts).collect();
         let in_state = |state| counted.iter().filter(move |check| check.state == state);
-        let passed = in_state(CheckState::Passed).count();
+        let passed = counted.iter().filter(|check| check.state.allows_merge()).count();
         let running: Vec<String> = in_state(CheckState::Pending).map(|c| c.name.clone()).collect();
         let (fixable, excused): (Vec<Check>, Vec<Check>) = counted
             .iter()
-            .filter(|check| !matches!(check.state, CheckState::Passed | CheckState::Pending))
+            .filter(|check| !check.state.allows_merge() && check.state != CheckState::Pending)
             .map(|check| (*check).clone())
             .partition(|check| check.state == CheckState::Failed && !self.fails_on_base(check));
         let missing: Vec<String> = self
@@ -60,6 +60,11 @@ impl Checks {
         } else {
             Standing::Green(passed)
         }
+    }
+
+    /// Whether `workflows` make a difference. Required checks are waited for by name.
+    pub fn depend_on_workflows(&self) -> bool {
+        self.required().next().is_none() && !matches!(self.standing(), Standing::Pending(_))
     }
 
     /// Whether `base` and `has_workflows` make a difference, and so are worth reading.

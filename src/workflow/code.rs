@@ -1,11 +1,12 @@
 //! Phase B: when the coder starts, what it is handed, and whether its change may go on.
 
 use super::Planner;
+use super::as_merged::AsMerged;
 use super::intake::Call;
 use super::requests::Refusal;
 use crate::domain::{
-    Assignment, Attempt, Cause, Change, CodeReport, CodeTask, InlineComment, Number, Progress,
-    Purpose, Scope, Sha, Stage, Start, TriageReport, Via,
+    Assignment, Attempt, Cause, Change, CodeReport, CodeTask, Finding, InlineComment, Number,
+    Progress, Purpose, Scope, Severity, Sha, Stage, Start, TestStatus, TriageReport, Via,
 };
 use crate::guard;
 
@@ -140,6 +141,7 @@ impl Planner<'_> {
             discreet: self.record.passes.last().is_some_and(|pass| pass.withheld)
                 || self.record.rounds.last().is_some_and(|round| round.withheld),
             assignment,
+            test_settings: self.test_settings(),
             ..Attempt::default()
         });
         self.record.stage = Stage::Coding;
@@ -164,6 +166,24 @@ impl Planner<'_> {
         if conflicts && self.record.may_code {
             self.catch_up(Assignment { purpose: Purpose::Conflict, ..Assignment::default() }, None);
         }
+    }
+
+    /// An approved head that fails as merged goes to the coder like a conflict.
+    pub(super) fn mend_failed_tests(&mut self) {
+        let may_code = self.observed.own_pull().is_some() && self.record.may_code;
+        let Some(base) = self.observed.base.as_ref().filter(|_| may_code) else { return };
+        let assignment = match self.failed_tests() {
+            None if self.as_merged() != Some(AsMerged::Conflicts) => return,
+            // There is nothing to merge in: a person's own push has broken it.
+            Some(result) if base.is_in_head => {
+                let text = format!("This head fails the tests. {}", result.reason);
+                let finding = Finding { severity: Severity::High, text, ..Finding::default() };
+                let findings = vec![finding];
+                Assignment { purpose: Purpose::Rework, findings, ..Assignment::default() }
+            }
+            _ => Assignment { purpose: Purpose::Conflict, ..Assignment::default() },
+        };
+        self.catch_up(assignment, None);
     }
 
     /// Runs the coder again because others' commits got in the way.
@@ -219,8 +239,10 @@ impl Planner<'_> {
             });
         };
         let triage_test_fails = change.triage_test.as_ref().is_some_and(|run| !run.passed());
-        let suite_broke =
-            change.suite.as_ref().is_some_and(|run| !run.passed()) && !change.suite_fails_on_base;
+        let suite_broke = match &change.tests {
+            Some(result) => result.status == TestStatus::Failed && !result.only_removes_tests(),
+            None => change.suite.iter().any(|run| !run.passed() && !change.suite_fails_on_base),
+        };
         if !change.secrets.is_empty() {
             Some(Cause::Secret)
         } else if self.was_pushed_before(change) {

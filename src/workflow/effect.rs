@@ -169,7 +169,7 @@ impl Observed {
                 self.pull = Some((**pull).clone());
                 self.reviews.clear();
                 self.inline_comments.clear();
-                self.checks = None;
+                (self.checks, self.base) = (None, None);
             }
             (Write::AddLabel { on, name, .. }, _) => self.edit_labels(*on, |labels| {
                 if !labels.contains(name) {

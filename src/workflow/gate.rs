@@ -5,7 +5,8 @@ use super::wording::some_of;
 use super::{Planner, later};
 use crate::config::MergeMode;
 use crate::domain::{
-    Choice, Grant, MergeMethod, PullReview, PullReviewState, Rights, Round, Tally, Verdict, Via,
+    Choice, Grant, MergeMethod, PullReview, PullReviewState, Rights, Round, Scope, Tally, Verdict,
+    Via,
 };
 use std::time::Duration;
 
@@ -48,6 +49,7 @@ impl Planner<'_> {
             _ if pull.mergeable == Some(false) => {
                 format!("It conflicts with {}.", pull.base_branch)
             }
+            _ if let Some(why) = self.merge_hold().or_else(|| self.test_obstacle()) => why,
             Standing::Pending(names) => format!("Checks are still running: {}.", some_of(&names)),
             Standing::Red { fixable, excused, .. } => {
                 let names: Vec<_> =
@@ -67,7 +69,12 @@ impl Planner<'_> {
                 "{} needs {} approving review(s) on GitHub, and this has {approvals}.",
                 pull.base_branch, checks.rules.required_approvals
             ),
-            _ if pull.mergeable.is_none() || !self.status_is_posted() => return Gate::Unknown,
+            _ if pull.mergeable.is_none()
+                || observed.base.is_none()
+                || !self.status_is_posted() =>
+            {
+                return Gate::Unknown;
+            }
             _ if checks.rules.merge_queue => return Gate::Open(None),
             _ if pull.held_by_rules => format!(
                 "A rule on {} blocks the merge. GitHub's page says which.",
@@ -115,7 +122,7 @@ impl Planner<'_> {
         } else if refusals.count() >= AUTO_TRIES {
             "GitHub keeps refusing the merge."
         } else {
-            return self.missing_owner_approval(round);
+            return self.auto_test_hold().or_else(|| self.missing_owner_approval(round));
         };
         Some(hold.into())
     }
@@ -129,8 +136,10 @@ impl Planner<'_> {
                     Some(Via::Local) => self.observed.repo.rights == Rights::Write,
                     _ => self.observed.is_writer(grant.by.as_deref()),
                 };
-                self.record.halts.is_empty()
-                    && (self.policy.review_all_pulls || self.record.grants.iter().any(by_writer))
+                let halts = self.record.halts.len();
+                let resumes = |it: &&Grant| it.scope == Scope::Review && it.earlier_halts == halts;
+                (self.policy.review_all_pulls && halts == 0)
+                    || self.record.grants.iter().filter(resumes).any(by_writer)
             }
             false => self.record.may_code,
         };

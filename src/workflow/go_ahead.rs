@@ -12,6 +12,7 @@ pub enum Question {
     Start(Start),
     Replies(Vec<String>),
     Push(Sha),
+    Dependencies(Ask),
     Vulnerability,
     SecurityReview(Vec<usize>),
     Edit,
@@ -68,7 +69,8 @@ impl Planner<'_> {
 
     pub(super) fn grant(&mut self, call: &Call, scope: Scope, pin: String) {
         let (by, via) = (Some(call.request.by.clone()), Some(call.request.via));
-        self.record.grants.push(Grant { at: self.now, by, via, scope, pin });
+        let earlier_halts = self.record.halts.len();
+        self.record.grants.push(Grant { at: self.now, by, via, scope, pin, earlier_halts });
     }
 
     /// For a request that may have been about another text or head than the present one.
@@ -88,8 +90,8 @@ impl Planner<'_> {
 
     /// The one thing that a go-ahead would release now. Amid trouble it only tries again.
     pub(super) fn question(&self) -> Option<Question> {
-        if self.trouble().is_some() {
-            return None;
+        if let Some(trouble) = self.trouble() {
+            return trouble.ask.map(|ask| Question::Dependencies(*ask));
         }
         let first_step =
             if self.observed.open_pull().is_some() { Start::Review } else { Start::Triage };
@@ -152,6 +154,7 @@ impl Planner<'_> {
                 subject: Subject::Diff { text: self.push_holds().join(" "), head: commit.clone() },
                 pin: commit.to_string(),
             },
+            Question::Dependencies(ask) => ask.clone(),
             Question::Vulnerability => of_text(
                 "Post this on the public issue, and go on? It may describe a vulnerability.",
                 self.triage_disclosure().to_string(),
@@ -165,14 +168,14 @@ impl Planner<'_> {
     }
 
     pub(super) fn allow(&mut self, call: &Call, pin: Option<&str>) -> Result<(), Refusal> {
-        if let Some(shown) = self.trouble().filter(|_| pin.is_none()) {
+        if let Some(shown) = self.blocking_trouble().filter(|_| pin.is_none()) {
             // Other runs may have stopped at other caps, which the person was not told of.
             if shown.kind == TroubleKind::Budget {
                 self.grant(call, Scope::Budget, String::new());
                 let stopped = self.record.troubles.iter().find(|(_, trouble)| **trouble == shown);
                 self.out.extend_budget = stopped.map(|(run, _)| run.clone());
             }
-            self.record.troubles.clear();
+            self.record.troubles.retain(|_, trouble| trouble.ask.is_some());
             self.out.forget = self.refused_writes().into_iter().map(|(key, _)| key).collect();
             return Ok(());
         }
@@ -196,6 +199,11 @@ impl Planner<'_> {
                     .last_mut()
                     .into_iter()
                     .for_each(|attempt| attempt.released = true);
+            }
+            Question::Dependencies(_) => {
+                let troubles = &mut self.record.troubles;
+                troubles.retain(|_, it| it.ask.as_ref().is_none_or(|other| other.pin != ask.pin));
+                self.grant(call, Scope::Dependencies, ask.pin);
             }
             Question::Vulnerability => {
                 self.grant(call, Scope::Disclosure, ask.pin);

@@ -3,7 +3,9 @@
 //! [`plan`] sees state, never events, so a missed or repeated poll is harmless. It returns all the
 //! writes and runs that are wanted *now*; whatever an earlier plan wanted is forgotten.
 
+mod as_merged;
 mod checks;
+mod ci;
 mod code;
 mod commit_status;
 mod decision;
@@ -11,6 +13,7 @@ mod effect;
 mod findings;
 mod gate;
 mod go_ahead;
+mod holds;
 mod intake;
 mod label_events;
 mod labels;
@@ -25,6 +28,7 @@ mod review;
 mod runs;
 mod status;
 mod tally;
+mod testing;
 mod timeline;
 mod triage;
 mod wording;
@@ -35,7 +39,7 @@ pub use go_ahead::opening_ask;
 pub use intake::people_to_look_up;
 pub use lifecycle::orphan_record;
 pub use merge::is_merge_key;
-pub use observed::{Checks, Needs, Observed, Ownership};
+pub use observed::{Base, Checks, Needs, Observed, Ownership};
 pub use push::{branch_name, issue_of_pull, pull_key};
 pub use status::backlog_status;
 pub use tally::tally;
@@ -76,6 +80,8 @@ pub struct Plan {
     /// The run whose cap a go-ahead raises.
     pub extend_budget: Option<RunKey>,
     pub merging: Option<Merging>,
+    /// It needs the repository's turn to merge, or must keep it.
+    pub wants_merge_turn: bool,
     pub wake: Option<Timestamp>,
     pub glance: Option<Glance>,
 }
@@ -84,6 +90,8 @@ pub struct Plan {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Merging {
     Ordered,
+    /// It is being tested as merged, or waits for its turn to be.
+    Testing,
     WithGitHub,
 }
 
@@ -172,10 +180,12 @@ impl Planner<'_> {
         if !self.observed.is_ignored() {
             self.note_status();
             self.note_own_labels();
+            self.cancel_needless_tests();
             self.out.runs = self.wanted_runs();
             self.out.effects = self.effects();
             self.out.ask = self.question().map(|question| self.ask(&question));
-            self.out.trouble = self.trouble();
+            self.out.trouble = self.blocking_trouble();
+            self.out.wants_merge_turn = self.wants_merge_turn();
             if self.waits_for_rights() {
                 self.wake_in(intake::RIGHTS_RETRY);
             }
@@ -206,7 +216,8 @@ impl Planner<'_> {
     fn follow_clock(&mut self) {
         let seen = &mut self.record.seen;
         let noticed = seen.waiting.values_mut().map(|sight| &mut sight.noticed_at);
-        for since in noticed.chain([&mut seen.text_since, &mut seen.head_since]) {
+        let tested = self.record.test_runs.last_mut().and_then(|run| run.ended_at.as_mut());
+        for since in noticed.chain([&mut seen.text_since, &mut seen.head_since]).chain(tested) {
             *since = self.now.min(*since);
         }
     }

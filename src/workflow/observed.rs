@@ -29,6 +29,7 @@ pub struct Observed {
     pub reviews: Vec<PullReview>,
     pub inline_comments: Vec<InlineComment>,
     pub checks: Option<Checks>,
+    pub base: Option<Base>,
     /// The changed paths that have code owners.
     pub ownership: Option<Vec<Ownership>>,
     /// By login in lower case.
@@ -40,15 +41,29 @@ pub struct Observed {
     /// fullsend's open pull requests in the repository, and those on their way, but for this item's.
     pub other_open_pulls: usize,
     pub outsider_triages_today: u32,
+    /// No other pull request of the repository is ahead in the line to be merged.
+    pub has_merge_turn: bool,
     pub journal: Journal,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Checks {
     pub head: Vec<Check>,
+    /// The head's workflow runs that have not ended, though none of its checks is running.
+    pub workflows: Vec<Check>,
     pub base: Vec<Check>,
     pub rules: BranchRules,
     pub has_workflows: bool,
+}
+
+/// The base branch, as it matters to a merge.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Base {
+    pub tip: Sha,
+    /// The head is known to hold the tip, so merging it changes none of its files.
+    pub is_in_head: bool,
+    /// An open pull request from this branch, which ours is then stacked on.
+    pub parent_pull: Option<Number>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -62,6 +77,7 @@ pub struct Ownership {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Needs {
     pub checks: bool,
+    pub base: bool,
     pub ownership: bool,
 }
 
@@ -73,6 +89,7 @@ impl Needs {
                 record.stage,
                 Checking | ReadyForReview | Reviewing | Split | Approved
             ),
+            base: record.stage == Approved,
             ownership: record.stage == Approved && policy.merge == MergeMode::Auto,
         }
     }
@@ -104,9 +121,14 @@ impl Observed {
         self.open_pull().map(|pull| &pull.head)
     }
 
-    pub fn is_ignored(&self) -> bool {
+    /// Those of the issue and of its open pull request.
+    pub fn labels(&self) -> impl Iterator<Item = &String> {
         let on_pull = self.open_pull().into_iter().flat_map(|pull| &pull.labels);
-        self.issue.labels.iter().chain(on_pull).any(|name| name.eq_ignore_ascii_case(IGNORE_LABEL))
+        self.issue.labels.iter().chain(on_pull)
+    }
+
+    pub fn is_ignored(&self) -> bool {
+        self.labels().any(|name| name.eq_ignore_ascii_case(IGNORE_LABEL))
     }
 
     pub fn was_reopened(&self, number: Number, since: Timestamp) -> bool {

@@ -14,6 +14,7 @@ impl Notice {
             Self::CloseDuplicate { pass } => format!("close-duplicate-{}", pass + 1),
             Self::Pushed { attempt } => format!("pushed-{}", attempt + 1),
             Self::ExcusedChecks { result } => format!("checks-{}", result + 1),
+            Self::Tests { run } => format!("tests-{}", run + 1),
             Self::Round { round } => format!("round-{}", round + 1),
             Self::Disclosure { round } => format!("disclose-{}", round + 1),
             Self::Decision { round, decision } => {
@@ -81,6 +82,7 @@ impl Planner<'_> {
             Notice::ExcusedChecks { result } => {
                 observed.head() == Some(&record.checks[result].head)
             }
+            Notice::Tests { run } => observed.head() == Some(&record.test_runs[run].head),
             Notice::ClosePull { round, decision } => {
                 let round = &record.rounds[round];
                 *stage == Stage::NeedsHuman
@@ -115,6 +117,9 @@ impl Planner<'_> {
             }
             Notice::ExcusedChecks { result } => {
                 comment(record.pull?, self.excused_comment(&record.checks[result]))
+            }
+            Notice::Tests { run } => {
+                comment(record.pull?, self.tests_comment(&record.test_runs[run])?)
             }
             Notice::Round { round } => {
                 let held = &record.rounds[round];

@@ -1,8 +1,10 @@
 //! Getting a finished change onto its branch and into a pull request.
 
+use super::wording::some_of;
 use super::{Effect, Planner, Write};
 use crate::domain::{Attempt, Issue, Landing, Notice, Number, Record, Sha, Stage};
 use crate::guard::{self, Marker};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 /// GitHub moves a pull request's head a moment after the push.
@@ -42,10 +44,14 @@ impl Planner<'_> {
         let mut holds = Vec::new();
         let protected = guard::matching_paths(&self.policy.protected_paths, &change.paths);
         if !protected.is_empty() {
-            holds.push(format!(
-                "It changes protected paths: {}.",
-                super::wording::some_of(&protected)
-            ));
+            holds.push(format!("It changes protected paths: {}.", some_of(&protected)));
+        }
+        if !change.bulky_files.is_empty() {
+            holds.push(format!("It adds large or binary files: {}.", some_of(&change.bulky_files)));
+        }
+        let removed = self.newly_removed_tests();
+        if !removed.is_empty() {
+            holds.push(format!("It removes or skips tests: {}.", some_of(&removed)));
         }
         if change.base_has_workflows && self.waits_for_rights() {
             holds.push("GitHub has yet to say whether a writer opened the issue.".into());
@@ -56,6 +62,18 @@ impl Planner<'_> {
             holds.push("It may reveal a vulnerability.".into());
         }
         holds
+    }
+
+    /// Those that no earlier go-ahead on this pull request has named.
+    fn newly_removed_tests(&self) -> Vec<String> {
+        let Some((last, earlier)) = self.record.attempts.split_last() else { return Vec::new() };
+        fn removed(attempt: &Attempt) -> impl Iterator<Item = &String> {
+            let tests = attempt.change().and_then(|change| change.tests.as_ref());
+            tests.into_iter().flat_map(|result| &result.removed)
+        }
+        let released = earlier.iter().filter(|it| it.released && it.pushed && it.pull == last.pull);
+        let allowed: BTreeSet<_> = released.flat_map(removed).collect();
+        removed(last).filter(|name| !allowed.contains(name)).cloned().collect()
     }
 
     pub(super) fn follow_push(&mut self) {

@@ -1,12 +1,12 @@
 //! The reasons that depend on more than the stage.
 
-use super::Planner;
 use super::checks::Standing;
 use super::code::Hold;
 use super::gate::Gate;
 use super::wording::some_of;
+use super::{Merging, Planner};
 use crate::config::MergeMode;
-use crate::domain::{Cause, State};
+use crate::domain::{Cause, State, TestStatus};
 
 impl Planner<'_> {
     pub(super) fn halt_reason(&self) -> String {
@@ -14,6 +14,10 @@ impl Planner<'_> {
         let detail = match halt.cause {
             Cause::Secret => {
                 self.change().map(|change| format!("See {}.", some_of(&change.secrets)))
+            }
+            Cause::TestsStillFail => {
+                let tests = self.change().and_then(|change| change.tests.as_ref());
+                tests.filter(|it| it.status == TestStatus::Failed).map(|it| it.reason.clone())
             }
             _ => self.halt_detail(&halt.cause).map(|detail| crate::guard::plain_line(detail, 300)),
         };
@@ -69,27 +73,42 @@ impl Planner<'_> {
     }
 
     pub(super) fn merge_reason(&self) -> String {
-        let key = self.merge_key();
-        if let Some(order) = self.last_order() {
-            if self.open_order().is_some() {
-                return "Merging.".into();
-            } else if self.observed.has_landed(&key) {
-                return "Handed to GitHub, which merges it from its queue. If it drops out, merge again.".into();
-            } else if let Some(why) = self.observed.refusal(&key) {
-                return format!(
-                    "GitHub refused the merge: {}. Mend that, then merge again.",
-                    why.trim_end_matches('.')
-                );
-            } else if let (Some(why), Some(_), Gate::Unknown) =
-                (&order.withdrawn, &order.by, self.gate(true))
-            {
-                return format!("Not merged. {why}");
+        let (key, gate) = (self.merge_key(), self.gate(true));
+        let is_auto = self.policy.merge == MergeMode::Auto;
+        let auto_hold = self.auto_merge_hold();
+        let branch = self.observed.open_pull().map_or("", |pull| &pull.base_branch);
+        let order = self.last_order();
+        let withdrawn = order.and_then(|order| order.withdrawn.as_ref());
+        let by_person = order.is_some_and(|order| order.by.is_some());
+        match (self.merging(), gate) {
+            (Some(Merging::Ordered), _) => "Merging.".into(),
+            (Some(Merging::Testing), _) if self.observed.has_merge_turn => format!(
+                "It is being tested as merged with {branch}, and will be merged if it passes."
+            ),
+            (Some(Merging::Testing), _) => format!(
+                "Another merge goes first. Then it is tested as merged with {branch}, and will be merged if it passes."
+            ),
+            (Some(Merging::WithGitHub), _) => {
+                "Handed to GitHub, which merges it from its queue. If it drops out, merge again."
+                    .into()
             }
-        }
-        match (self.gate(true), self.auto_merge_hold()) {
-            (Gate::Shut(why), _) => format!("Approved, but it cannot be merged yet. {why}"),
-            (_, Some(why)) if self.policy.merge == MergeMode::Auto => {
+            _ if let Some(why) = order.and(self.observed.refusal(&key)) => format!(
+                "GitHub refused the merge: {}. Mend that, then merge again.",
+                why.trim_end_matches('.')
+            ),
+            (_, Gate::Shut(why)) => format!("Approved, but it cannot be merged yet. {why}"),
+            // Its run of the tests may have ended long after the person was answered.
+            _ if let Some(why) = withdrawn.filter(|_| by_person && self.runs_of_order() > 0) => {
+                format!("Not merged. {why} Merge it again when you are ready.")
+            }
+            (_, Gate::Unknown) if let Some(why) = withdrawn.filter(|_| by_person) => {
+                format!("Not merged. {why}")
+            }
+            _ if let Some(why) = auto_hold.filter(|_| is_auto) => {
                 format!("{why} Merge it when you are ready.")
+            }
+            _ if let Some(why) = withdrawn.filter(|_| is_auto && self.was_outrun()) => {
+                format!("Not merged yet. {why} fullsend tries again after a pause.")
             }
             _ => "Approved. Merge it when you are ready.".into(),
         }

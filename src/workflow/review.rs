@@ -137,6 +137,9 @@ impl Planner<'_> {
     pub(super) fn follow_round(&mut self) {
         let index = self.record.rounds.len().saturating_sub(1);
         let seed = draw_seed(&self.record.trace_id, index);
+        self.test_for_round(index);
+        let is_testing = self.running_tests().is_some();
+        let tests = self.record.head_tests().map(|(result, _)| result.clone());
         let Some(round) = self.record.rounds.last_mut() else { return };
         if round.seats.iter().any(|seat| seat.progress.is_pending()) {
             return;
@@ -154,7 +157,10 @@ impl Planner<'_> {
                 return;
             }
         }
-        round.tally = Some(outcome);
+        if is_testing {
+            return;
+        }
+        (round.tally, round.tests) = (Some(outcome), tests);
         self.record.outbox.push(Notice::Round { round: index });
         match outcome {
             Tally::Approved => self.record.stage = Stage::Approved,

@@ -11,12 +11,13 @@ enum Slot {
     Code,
     Seat(usize),
     Coordinator,
+    Tests,
 }
 
 impl Planner<'_> {
     fn open_slots(&self) -> Vec<(RunKey, Slot)> {
         let record = &self.record;
-        match (&record.stage, record.rounds.last()) {
+        let mut slots = match (&record.stage, record.rounds.last()) {
             (Stage::Triaging, _) => vec![(format!("triage-{}", record.passes.len()), Slot::Triage)],
             (Stage::Coding, _) => vec![(format!("code-{}", record.attempts.len()), Slot::Code)],
             (Stage::Reviewing, Some(round)) => {
@@ -34,7 +35,11 @@ impl Planner<'_> {
                     .collect()
             }
             _ => Vec::new(),
+        };
+        if self.running_tests().is_some() {
+            slots.push((format!("test-{}", record.test_runs.len()), Slot::Tests));
         }
+        slots
     }
 
     pub(super) fn wanted_runs(&mut self) -> Vec<RunOrder> {
@@ -68,6 +73,7 @@ impl Planner<'_> {
                 let seat = &round.seats[round.coordinator.as_ref()?.seat];
                 (&seat.agent, Task::Coordinate(Self::coordinate_task(round)))
             }
+            Slot::Tests => (&String::new(), Task::Test(self.test_task()?)),
         };
         Some(RunOrder { key, agent: agent.clone(), task })
     }
@@ -103,13 +109,24 @@ impl Planner<'_> {
             (Slot::Code, _) => self.conclude_attempt(Err(failure)),
             (Slot::Seat(seat), Ok(Report::Review(report))) => self.conclude_seat(seat, Ok(report)),
             (Slot::Seat(seat), _) => self.conclude_seat(seat, Err(failure)),
+            (Slot::Tests, Ok(Report::Test(result))) => self.conclude_tests(result),
+            // With no agent to blame, it is this computer's trouble.
+            (Slot::Tests, _) => {
+                let trouble = Trouble::new(TroubleKind::Setup, failure, "A go-ahead tries again.");
+                self.record.troubles.insert(key, trouble);
+            }
         }
     }
 
     /// A run that still meets a budget stops again before it pays for anything.
     pub(super) fn retry_local_trouble(&mut self) {
-        self.record.troubles.retain(|_, trouble| trouble.kind == TroubleKind::Outage);
+        self.record.troubles.retain(|_, it| it.kind == TroubleKind::Outage || it.ask.is_some());
         self.out.forget = self.refused_writes().into_iter().map(|(key, _)| key).collect();
+    }
+
+    /// Trouble that has a remedy, and is not only a question.
+    pub(super) fn blocking_trouble(&self) -> Option<Trouble> {
+        self.trouble().filter(|trouble| trouble.ask.is_none())
     }
 
     /// What keeps the item from going on: first whatever needs a person.
@@ -121,7 +138,8 @@ impl Planner<'_> {
                 "Mend the cause, then give the go-ahead to try again.",
             )
         });
-        let of_runs = self.record.troubles.values().min_by_key(|trouble| trouble.retry_at);
+        let of_runs =
+            self.record.troubles.values().min_by_key(|it| (it.retry_at, it.ask.is_some()));
         refused.or_else(|| of_runs.cloned())
     }
 }

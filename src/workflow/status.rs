@@ -3,7 +3,7 @@
 use super::checks::Standing;
 use super::go_ahead::Question;
 use super::wording::count_votes;
-use super::{Glance, Planner, later};
+use super::{Glance, Merging, Planner, later};
 use crate::config::MergeMode;
 use crate::domain::{
     CheckState, Issue, Phase, Progress, Purpose, Stage, Start, State, Status, Vote,
@@ -53,10 +53,8 @@ impl Planner<'_> {
             needs_person: stuck_on_checks
                 || (self.out.ask.is_some()
                     && !matches!(state, State::Backlog | State::Merged | State::Closed))
-                || matches!(
-                    state,
-                    State::RequiresManualReview | State::ReadyForMerge | State::NeedsHuman
-                ),
+                || (state == State::ReadyForMerge && self.merging() != Some(Merging::Testing))
+                || matches!(state, State::RequiresManualReview | State::NeedsHuman),
             can_allow: self.out.ask.is_some(),
             head: self.observed.pull.as_ref().map(|pull| pull.head.clone()).unwrap_or_default(),
             votes: votes.collect(),
@@ -66,6 +64,7 @@ impl Planner<'_> {
                 Standing::Absent | Standing::Pending(_) => Some(CheckState::Pending),
                 Standing::Red { .. } => Some(CheckState::Failed),
             }),
+            tests: self.record.shown_tests().map(|result| result.status),
             state,
             phase,
             reason: self.with_typed_commands(&reason),
@@ -84,7 +83,12 @@ impl Planner<'_> {
                 can_allow: true,
                 ..status
             },
-            None => status,
+            None => match self.trouble().filter(|_| self.out.ask.is_some()) {
+                Some(asking) => {
+                    Status { state: State::NeedsGoAhead, reason: asking.to_string(), ..status }
+                }
+                None => status,
+            },
         }
     }
 
@@ -184,6 +188,9 @@ impl Planner<'_> {
                 match record.attempts.last().map(|a| a.assignment.purpose) {
                     Some(Purpose::Rework) => "The coder is reworking the change.",
                     Some(Purpose::CheckFix) => "The coder is fixing a failed check.",
+                    Some(Purpose::Conflict) if self.failed_tests().is_some() => {
+                        "It fails the tests as merged with the base branch. The coder is mending that."
+                    }
                     Some(Purpose::Conflict) => {
                         "The coder is resolving a conflict with the base branch."
                     }
@@ -198,6 +205,9 @@ impl Planner<'_> {
             Stage::Checking => return (State::Checking, Some(Checks), self.checking_reason()),
             Stage::ReadyForReview => {
                 (State::ReadyForReview, Review, "The reviewers are about to start.")
+            }
+            Stage::Reviewing if self.running_tests().is_some() => {
+                (State::Reviewing, Review, "The round waits for its reviewers and for the tests.")
             }
             Stage::Reviewing => (State::Reviewing, Review, "The reviewers are at work."),
             Stage::Split => {

@@ -42,6 +42,15 @@ pub fn timeline(record: &Record, journal: &Journal, repo_url: &str, item_url: &s
             posted(Notice::Triage { pass }),
         );
     }
+    for (run, held) in record.test_runs.iter().enumerate() {
+        let summary = match held.progress.done() {
+            Some(result) => result.status.name(),
+            None => unfinished(&held.progress),
+        };
+        let what = format!("Tests of {} as merged", held.head.short());
+        let url = posted(Notice::Tests { run }).or_else(|| commit_url(&held.head));
+        add(held.at, what, summary.into(), url);
+    }
     for (round, held) in record.rounds.iter().enumerate() {
         let what = format!("Review {} of {}", round + 1, held.head.short());
         let url = posted(Notice::Round { round }).or_else(|| commit_url(&held.head));

@@ -56,6 +56,7 @@ impl Planner<'_> {
             return;
         }
         self.record.grants.push(Grant {
+            earlier_halts: self.record.halts.len(),
             at: self.now,
             by: self.observed.issue.author.clone().filter(|_| by_writer),
             via: None,

@@ -60,15 +60,22 @@ impl Driver {
 
     pub(super) fn answer_accepted(&mut self, plan: &Plan, all_written: bool) {
         let name = self.name();
+        let is_testing = plan.merging == Some(Merging::Testing) && plan.wants_merge_turn;
         let is_due = |(action, _, since): &mut (Action, _, Timestamp)| {
-            let awaits_merge =
-                matches!(action, Action::Merge { .. }) && plan.merging == Some(Merging::Ordered);
+            let awaits_merge = matches!(action, Action::Merge { .. })
+                && (plan.merging == Some(Merging::Ordered) || is_testing);
             (all_written && !awaits_merge) || self.daemon.age_of(*since) >= ANSWER_WITHIN
         };
         for (action, responder, _) in self.accepted.extract_if(.., is_due) {
             let Status { state, reason, .. } = &plan.status;
             let merged = *state == State::Merged || plan.merging == Some(Merging::WithGitHub);
             let answer = match action {
+                Action::Merge { .. } if is_testing => {
+                    Ok(format!("{name} is not merged yet. {reason}"))
+                }
+                Action::Merge { .. } if plan.merging == Some(Merging::Testing) => Err(format!(
+                    "{name} is not merged yet. {reason} It will then be merged if it passes the tests."
+                )),
                 Action::Merge { .. } if !merged => Err(format!("{name} is not merged. {reason}")),
                 _ if *state == State::Merged => Ok(format!("{name} is merged.")),
                 _ => Ok(format!("{name} is {state}. {reason}")),

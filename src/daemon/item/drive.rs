@@ -3,9 +3,9 @@
 use super::{Driver, Poke, Refresh};
 use crate::daemon::repo::Repo;
 use crate::daemon::{Change, Daemon, retry_time};
-use crate::domain::{Action, Record, State, Status, Timestamp, Trouble, TroubleKind};
+use crate::domain::{Action, Record, Stage, State, Status, Timestamp, Trouble, TroubleKind};
 use crate::store::{ItemId, Standby};
-use crate::workflow::{Effect, Glance};
+use crate::workflow::{Effect, Glance, Write};
 use futures::FutureExt;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -135,6 +135,8 @@ impl Driver {
     fn take(&mut self, poke: Poke) {
         let refresh = match poke {
             Poke::Plan => Refresh::Nothing,
+            // A peek would not show that the base branch moved during the tests.
+            Poke::RunEnded if self.record.stage == Stage::Approved => Refresh::Look,
             Poke::RunEnded => Refresh::Peek,
             Poke::Look => Refresh::Look,
             Poke::Retry => {
@@ -153,6 +155,7 @@ impl Driver {
     async fn step(&mut self) -> anyhow::Result<Option<Wait>> {
         if let Some(why) = self.repo.standstill() {
             self.runs.clear();
+            self.leave_merge_line();
             self.refuse_requests(&why);
             self.last_look.again_at = None;
             self.refresh = Refresh::Look;
@@ -167,6 +170,7 @@ impl Driver {
         }
         let Some(refreshed) = self.observe().await? else {
             self.runs.clear();
+            self.leave_merge_line();
             self.refuse_requests(
                 "It was deleted from GitHub, or transferred to another repository.",
             );
@@ -201,7 +205,9 @@ impl Driver {
 
     /// Waits for the write's turn, and sends it if the observation is fresh enough for it by then.
     async fn apply(&mut self, effect: &Effect, mut refreshed: Refresh) -> anyhow::Result<()> {
-        if self.daemon.age_of(self.last_look.checked_at) > SLEPT_AFTER {
+        let may_miss_a_merge = matches!(effect.write, Write::Merge { .. })
+            && self.last_look.merge_turns_ended != self.merge_turns_ended();
+        if may_miss_a_merge || self.daemon.age_of(self.last_look.checked_at) > SLEPT_AFTER {
             (self.refresh, self.cleared) = (Refresh::Look, None);
             return Ok(());
         }
@@ -242,6 +248,7 @@ impl Driver {
         tracing::warn!("{error:#}");
         self.answer_failure(error);
         if self.failures >= FAILURES_TO_SHOW && self.runs.is_empty() {
+            self.leave_merge_line();
             self.show_failure(error);
         }
         Wait { until: Some(retry_time(error, self.failures, now)), ..Wait::default() }

@@ -63,7 +63,7 @@ impl Driver {
             self.refresh = Refresh::Look;
         }
         if matches!(applied, Applied::Pull(_)) {
-            self.last_look.forget_dearer_facts();
+            self.last_look.tried = Default::default();
         }
         Ok(())
     }

@@ -5,13 +5,16 @@ mod departure;
 mod drive;
 mod drivers;
 mod execute;
+mod facts;
 mod glance;
+mod merge_line;
 mod observe;
 mod owners;
 mod planning;
 mod runs;
 
 pub use drivers::Drivers;
+pub use merge_line::MergeLine;
 
 use super::Daemon;
 use super::repo::Repo;

@@ -1,13 +1,11 @@
 //! Reading what GitHub says of one item.
 
-use super::drive::FAILURES_TO_SHOW;
-use super::owners::read_ownership;
+use super::facts::Tried;
 use super::{Driver, Refresh};
-use crate::daemon::retry_time;
-use crate::domain::{Attempt, Issue, Pull, Rights, Sha, Stage, Timestamp};
-use crate::github::{self, RepoApi};
+use crate::domain::{Issue, Pull, Sha, Stage, Timestamp};
+use crate::github;
 use crate::guard::Marker;
-use crate::workflow::{self, Checks, Needs, Observed};
+use crate::workflow::{self, Observed};
 use anyhow::Context;
 use futures::future::{OptionFuture, TryFutureExt, try_join_all};
 use std::collections::{BTreeMap, BTreeSet};
@@ -24,15 +22,10 @@ pub struct LastLook {
     pub again_at: Option<Timestamp>,
     /// The count of changes that this look covers, until a plan has taken them in.
     pub covers: Option<u64>,
-    tried_checks: bool,
-    tried_ownership: bool,
-    base_tip: Option<Sha>,
-}
-
-impl LastLook {
-    pub fn forget_dearer_facts(&mut self) {
-        (self.tried_checks, self.tried_ownership) = (false, false);
-    }
+    pub tried: Tried,
+    pub base_tip: Option<Sha>,
+    /// How many turns to merge had ended in the repository when this look began.
+    pub merge_turns_ended: u64,
 }
 
 impl Driver {
@@ -44,6 +37,7 @@ impl Driver {
             refresh = Refresh::Look;
         }
         if refresh == Refresh::Look {
+            let merge_turns_ended = self.merge_turns_ended();
             let dirtiness = self.daemon.store.dirtiness(self.id)?;
             let Some(issue) = self.read_issue().await? else { return Ok(None) };
             let observed = self.look(issue, at).await?;
@@ -56,6 +50,7 @@ impl Driver {
             self.last_look = LastLook {
                 again_at: is_recent.then(|| changed_at + SAME_SECOND),
                 covers: (!is_recent).then_some(dirtiness),
+                merge_turns_ended,
                 ..LastLook::default()
             };
             self.observed = Some(observed);
@@ -139,6 +134,7 @@ impl Driver {
             inline_comments,
             journal,
             checks: None,
+            base: None,
             ownership: None,
             rights: BTreeMap::new(),
             paused: false,
@@ -146,6 +142,7 @@ impl Driver {
             rival_opened_at: None,
             other_open_pulls: 0,
             outsider_triages_today: 0,
+            has_merge_turn: false,
         };
         for login in workflow::people_to_look_up(&self.record, &observed, &self.repo.policy()) {
             match api.rights(&login).await {
@@ -202,81 +199,10 @@ impl Driver {
             .filter(|pull| pull.head_branch == branch && !pull.from_fork)
             .or(known))
     }
-
-    /// Whether the last plan led to a stage that needs facts which have not been asked for.
-    pub(super) fn lacks_facts(&self) -> bool {
-        let needs = Needs::of(&self.record, &self.repo.policy());
-        self.observed.as_ref().is_some_and(|observed| observed.open_pull().is_some())
-            && ((needs.checks && !self.last_look.tried_checks)
-                || (needs.ownership && !self.last_look.tried_ownership))
-    }
-
-    /// What cannot be read stays unknown, and the plan goes ahead without it.
-    async fn read_dearer_facts(&mut self) {
-        let lacked_facts = self.lacks_facts();
-        if let Err(error) = self.try_dearer_facts().await {
-            tracing::warn!("{error:#}");
-            (self.last_look.tried_checks, self.last_look.tried_ownership) = (true, true);
-            self.failed_facts += 1;
-            let is_denied = matches!(
-                error.downcast_ref(),
-                Some(github::Error::Forbidden(_) | github::Error::NotFound)
-            );
-            self.facts_problem =
-                (self.failed_facts >= FAILURES_TO_SHOW).then(|| (format!("{error:#}"), is_denied));
-            let again_at = retry_time(&error, self.failed_facts, self.daemon.now());
-            self.last_look.again_at.get_or_insert(again_at);
-        } else if lacked_facts {
-            (self.failed_facts, self.facts_problem) = (0, None);
-        }
-    }
-
-    async fn try_dearer_facts(&mut self) -> anyhow::Result<()> {
-        let needs = Needs::of(&self.record, &self.repo.policy());
-        let Some(observed) = &mut self.observed else { return Ok(()) };
-        let Some(pull) = observed.open_pull().cloned() else { return Ok(()) };
-        if needs.checks && !std::mem::replace(&mut self.last_look.tried_checks, true) {
-            let change = self.record.attempts.last().and_then(Attempt::change);
-            let has_workflows =
-                change.is_some_and(|it| it.commit == pull.head && it.base_has_workflows);
-            let (checks, base_tip) = read_checks(&self.repo.api, &pull, has_workflows)
-                .await
-                .context("cannot read its checks")?;
-            (observed.checks, self.last_look.base_tip) = (Some(checks), Some(base_tip));
-        }
-        if needs.ownership && !std::mem::replace(&mut self.last_look.tried_ownership, true) {
-            let base = self.last_look.base_tip.as_ref().context("the base branch is unknown")?;
-            let mut writers: Vec<String> = observed
-                .rights
-                .iter()
-                .filter(|(_, rights)| **rights == Rights::Write)
-                .map(|(login, _)| login.clone())
-                .collect();
-            writers.push(observed.account.to_lowercase());
-            observed.ownership = Some(read_ownership(&self.repo, &pull, base, &writers).await?);
-        }
-        Ok(())
-    }
 }
 
 fn gather<T>(
     lists: impl IntoIterator<Item = impl Future<Output = github::Result<Vec<T>>>>,
 ) -> impl Future<Output = github::Result<Vec<T>>> {
     try_join_all(lists).map_ok(|lists| lists.into_iter().flatten().collect())
-}
-
-async fn read_checks(
-    api: &RepoApi,
-    pull: &Pull,
-    has_workflows: bool,
-) -> github::Result<(Checks, Sha)> {
-    let (branch, head) = tokio::try_join!(api.branch(&pull.base_branch), api.checks(&pull.head))?;
-    let mut checks = Checks { head, rules: branch.rules, ..Checks::default() };
-    if checks.depend_on_base() {
-        let has_workflows =
-            async { Ok(has_workflows || api.has_workflows(&pull.base_branch).await?) };
-        (checks.base, checks.has_workflows) =
-            tokio::try_join!(api.checks(&branch.head), has_workflows)?;
-    }
-    Ok((checks, branch.head))
 }

@@ -33,6 +33,8 @@ impl Driver {
         let (store, now) = (&daemon.store, daemon.now());
         let outcomes = store.untaken_outcomes(id)?;
         let taken_runs: Vec<_> = outcomes.iter().map(|(key, _)| key.clone()).collect();
+        let counting = lock(&repo.planning);
+        let has_merge_turn = self.has_merge_turn();
         let observed = self.observed.as_mut().context("the item has not been observed")?;
         let requests = self.requests.iter().map(|(action, _)| {
             let (by, rights) = (observed.account.clone(), observed.repo.rights);
@@ -45,7 +47,7 @@ impl Driver {
             .chain(requests)
             .collect();
 
-        let counting = lock(&repo.planning);
+        observed.has_merge_turn = has_merge_turn;
         observed.paused = daemon.slots.is_paused();
         observed.rival_pull = store.rival_pull(id)?;
         let rival = observed.rival_pull.map(|number| store.issue(id.repo, number)).transpose()?;
@@ -59,7 +61,7 @@ impl Driver {
             head_checks: observed
                 .checks
                 .as_ref()
-                .map(|checks| checks.head.clone())
+                .map(|checks| [&checks.head[..], &checks.workflows].concat())
                 .unwrap_or_default(),
             pull_url: observed.pull.as_ref().map(|pull| pull.url.clone()),
             base: observed.pull.as_ref().map(|pull| pull.base.clone()),
@@ -93,6 +95,11 @@ impl Driver {
             )?;
             daemon.announce(Change::Item(id));
         }
+        if plan.wants_merge_turn {
+            self.join_merge_line();
+        } else {
+            self.leave_merge_line();
+        }
         drop(counting);
 
         let was_coding = matches!(self.record.stage, Stage::Coding | Stage::Pushing);
@@ -105,7 +112,7 @@ impl Driver {
         }
         self.answer_requests(&plan);
         self.runs.retain(|key, _| !taken_runs.contains(key));
-        self.match_runs(&plan.runs);
+        self.match_runs(&plan.runs, plan.status.phase);
         if let Some(dirtiness) = self.last_look.covers.take() {
             store.mark_clean(id, dirtiness)?;
         }

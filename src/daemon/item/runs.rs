@@ -6,7 +6,7 @@ use crate::config::Policy;
 use crate::daemon::repo::Repo;
 use crate::daemon::{Change, Daemon, backoff, indexer};
 use crate::domain::{
-    Materials, Meter, Role, RunError, RunOrder, RunOutcome, Scope, Sha, Task, Trouble, TroubleKind,
+    Materials, Meter, Phase, Role, RunError, RunOrder, RunOutcome, Scope, Sha, Task, Trouble, TroubleKind,
 };
 use crate::git::Source;
 use crate::runner::Job;
@@ -36,7 +36,7 @@ impl Run {
 }
 
 impl Driver {
-    pub(super) fn match_runs(&mut self, wanted: &[RunOrder]) {
+    pub(super) fn match_runs(&mut self, wanted: &[RunOrder], phase: Option<Phase>) {
         self.runs.retain(|key, _| wanted.iter().any(|order| order.key == *key));
         for order in wanted {
             if self.runs.contains_key(&order.key) {
@@ -55,7 +55,7 @@ impl Driver {
                 ended: false,
             };
             let span = tracing::info_span!("run", item = %self.name(), trace = %work.trace_id, run = %order.key);
-            self.daemon.spawn(&cancel, work.see_through().instrument(span));
+            self.daemon.spawn(&cancel, work.see_through(phase).instrument(span));
             self.runs.insert(order.key.clone(), Run { started, _cancel: cancel.drop_guard() });
         }
     }
@@ -73,17 +73,17 @@ struct Work {
 }
 
 impl Work {
-    async fn see_through(mut self) {
+    async fn see_through(mut self, phase: Option<Phase>) {
         let (daemon, role) = (self.daemon.clone(), self.order.task.role());
         // Half an index would miss duplicates.
         if role == Role::Triage {
             self.repo.synced.subscribe().wait_for(|synced| *synced).await.ok();
         }
-        let slot = match daemon.slots.take(role).now_or_never() {
+        let slot = match daemon.slots.take(role, phase).now_or_never() {
             Some(slot) => slot,
             None => {
                 self.repo.poke(&daemon, self.item.number, Poke::Plan);
-                daemon.slots.take(role).await
+                daemon.slots.take(role, phase).await
             }
         };
         self.persist(|| daemon.store.start_run(self.item, &self.order, daemon.now())).await;

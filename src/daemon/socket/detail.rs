@@ -42,6 +42,9 @@ pub async fn detail(daemon: &Daemon, repo: &Repo, id: ItemId) -> anyhow::Result<
         timeline: workflow::timeline(&record, &store.journal(id)?, &repo.facts().url, &issue.url),
         runs: store.runs(id)?,
         audit: store.audit(id)?,
+        test_result: record.shown_tests().cloned(),
+        test_runs: record.test_runs,
+        tests_are_off: repo.policy().tests_are_off(),
         trace_id: record.trace_id,
         body: issue.body,
         pull_url: view.pull_url,
@@ -68,11 +71,14 @@ pub async fn diff(
     let mirror = repo.mirror().await?;
     let unpushed = unpushed_attempt(&record)
         .filter(|attempt| attempt.change().is_some_and(|c| c.commit == *head));
-    let branch =
-        unpushed.map(|attempt| attempt.base_branch.clone()).or(record.seen.base_branch.clone());
+    let attempt = unpushed.or(record.attempts.last().filter(|_| record.stage == Stage::Coding));
+    let branch = attempt.map(|it| it.base_branch.clone()).or(record.seen.base_branch.clone());
     let branch = branch.unwrap_or_else(|| repo.facts().default_branch);
     let first_parent = unpushed.filter(|attempt| attempt.start.is_none()).and_then(Attempt::change);
-    let base = match (first_parent, view.base.filter(|_| unpushed.is_none())) {
+    // A draft or an unpushed change may hold more of the base branch than GitHub's `base` does.
+    let is_draft =
+        record.troubles.values().filter_map(|it| it.ask.as_ref()).any(|it| it.pin == head.0);
+    let base = match (first_parent, view.base.filter(|_| unpushed.is_none() && !is_draft)) {
         (Some(change), _) => change.parent.clone(),
         (None, Some(base)) => base,
         (None, None) => mirror

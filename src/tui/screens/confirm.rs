@@ -1,7 +1,7 @@
 //! The questions asked before an action, and before quitting.
 
 use super::diff::Layout;
-use super::{draw_absence, findings, take_bottom, take_top};
+use super::{draw_absence, findings, take_bottom, take_top, tests};
 use crate::domain::{Row, State, Subject};
 use crate::tui::App;
 use crate::tui::keymap::Command;
@@ -27,7 +27,11 @@ fn wording(command: Command) -> (&'static str, &'static str, &'static str) {
         Command::Reject => {
             ("Reject?", "The pull request is closed. Its issue stays open.", "reject")
         }
-        Command::Merge => ("Merge?", "This head is checked once more, and merged.", "merge"),
+        Command::Merge => (
+            "Merge?",
+            "It is checked once more, tested again if the base has moved, and merged.",
+            "merge",
+        ),
         Command::Allow => ("Go ahead?", "", "go ahead"),
         Command::AllowHost => {
             ("Allow a host?", "Runs in this repository may then reach it.", "allow")
@@ -59,6 +63,12 @@ pub fn draw(app: &mut App, canvas: &mut Canvas, area: Rect) {
     let width = wanted.min(area.width);
     let mut page = canvas.page(width.saturating_sub(4));
     write_subject(&mut page, dialog, app.row());
+    let detail = app.focus.as_ref().and_then(|focus| focus.detail.value.as_ref());
+    if matches!(dialog.command, Command::Merge | Command::Approve)
+        && let Some(detail) = detail.filter(|detail| detail.row.status.head == dialog.head)
+    {
+        tests::write_warning(&mut page, detail);
+    }
     let obstacle = dialog.obstacle(app);
     match &obstacle {
         Some(obstacle) => page.say(format!("✗ {obstacle}"), theme.bad.bold()),
@@ -127,14 +137,19 @@ fn write_subject(page: &mut Page, dialog: &Dialog, row: Option<&Row>) {
         span(format!("pull #{pull} at "), theme.muted),
         span(dialog.head.short(), theme.warning.bold()),
     ];
+    let mut results = Vec::new();
     if let Some(status) = row.map(|row| &row.status).filter(|status| status.head == dialog.head) {
         line.extend([gap(3), badges::state(status.state, theme).full(), gap(3)]);
         line.extend(status.votes.iter().map(|vote| badges::vote(*vote, theme).short()));
-        if let Some(checks) = status.checks.map(|state| badges::check(state, theme)) {
-            line.extend([gap(3), span(format!("checks: {}", checks.word), checks.style)]);
-        }
+        results.extend(status.tests.map(|tests| ("tests", badges::tests(tests, theme))));
+        results.extend(status.checks.map(|state| ("checks", badges::check(state, theme))));
     }
     page.line(line);
+    let named =
+        results.iter().map(|(name, it)| vec![span(format!("{name}: {}", it.word), it.style)]);
+    if !results.is_empty() {
+        page.line(named.collect::<Vec<_>>().join(&gap(3)));
+    }
 }
 
 fn write_question(page: &mut Page, dialog: &Dialog, app: &App) {

@@ -1,9 +1,7 @@
 //! All that a decision rests on: verdicts, findings, tests, checks and earlier rounds.
 
-use super::{findings, standing};
-use crate::domain::{
-    CheckState, Choice, CommandRun, Detail, Progress, Round, Seat, Severity, Verdict, Vote,
-};
+use super::{findings, standing, tests};
+use crate::domain::{Choice, Detail, Progress, Round, Seat, Severity, Verdict, Vote};
 use crate::tui::state::round_on;
 use crate::tui::widgets::text::{self, gap, plain, span};
 use crate::tui::widgets::{Page, badges};
@@ -33,7 +31,7 @@ pub fn write(page: &mut Page, detail: &Detail, expanded: bool) {
         let none = if detail.row.pull.is_some() { "on this head" } else { "before a pull request" };
         page.say(format!("There are none {none}."), page.theme.muted);
     }
-    write_tests(page, detail, expanded);
+    tests::write(page, detail, expanded);
     write_checks(page, detail);
     if let Some(report) = detail.attempts.iter().rev().find_map(|attempt| attempt.progress.done()) {
         page.heading("The coder's account", "");
@@ -142,48 +140,10 @@ pub fn write_worst_findings(page: &mut Page, round: &Round, room: usize) {
     }
 }
 
-fn write_tests(page: &mut Page, detail: &Detail, expanded: bool) {
-    let theme = page.theme;
-    let before = detail.passes.last().and_then(|pass| pass.progress.done()?.test.as_ref());
-    let changes = detail.attempts.iter().filter_map(|it| it.progress.done()?.change.as_ref());
-    let head = &detail.row.status.head;
-    let change = changes.clone().rfind(|it| it.commit == *head || head.0.is_empty());
-    if before.is_none() && change.is_none_or(|change| change.suite.is_none()) {
-        return;
-    }
-    let result = |page: &mut Page, when: &str, run: Option<&CommandRun>| {
-        let unknown = span("not run on this head", theme.muted);
-        let outcome = run.map_or(unknown, |run| badges::outcome(run, theme));
-        page.line(vec![span(format!("  {when:16}"), theme.muted), outcome]);
-    };
-    page.heading("Tests", "");
-    if let Some(test) = before {
-        page.command(&test.run.command);
-        result(page, "before the fix", Some(&test.run));
-        if expanded {
-            findings::write_output(page, &test.run, expanded);
-        }
-        let after = change.and_then(|change| change.triage_test.as_ref());
-        result(page, "after the fix", after);
-        after.into_iter().for_each(|run| findings::write_output(page, run, expanded));
-        if changes.clone().any(|change| change.changed_triage_test) {
-            page.say("  ! The coder changed this test.", theme.warning);
-        }
-    }
-    if let Some((change, suite)) = change.and_then(|it| Some((it, it.suite.as_ref()?))) {
-        page.command(&suite.command);
-        result(page, "the whole suite", Some(suite));
-        findings::write_output(page, suite, expanded);
-        if change.suite_fails_on_base {
-            page.say("  It fails on the base too.", theme.muted);
-        }
-    }
-}
-
 fn write_checks(page: &mut Page, detail: &Detail) {
     let mut checks: Vec<_> = detail.project_checks().collect();
-    checks.sort_by_key(|check| check.state == CheckState::Passed);
-    let passed = checks.iter().filter(|check| check.state == CheckState::Passed).count();
+    checks.sort_by_key(|check| check.state.allows_merge());
+    let passed = checks.iter().filter(|check| check.state.allows_merge()).count();
     if !checks.is_empty() {
         page.heading("Checks", &format!("{passed} of {} passed", checks.len()));
     }

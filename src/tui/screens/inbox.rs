@@ -15,7 +15,7 @@ use std::collections::HashSet;
 const WIDE: u16 = 180;
 const STATE_COLUMNS: usize = 13;
 const MAX_VOTES: usize = 5;
-const FIGURES: &str = " stage votes ci age    cost";
+const FIGURES: &str = " stage votes test ci age    cost";
 
 pub fn draw(app: &mut App, canvas: &mut Canvas, mut area: Rect) {
     if app.inbox.slots.is_empty() {
@@ -139,10 +139,12 @@ fn entry(canvas: &Canvas, row: &Row, names: &Names, selected: bool, columns: usi
     let stage = status.phase.map(|phase| badges::pipeline(phase, theme)).unwrap_or_default();
     let votes = status.votes.iter().map(|vote| badges::vote(*vote, theme).short()).collect();
     let checks = status.checks.map(|state| badges::check(state, theme).short());
+    let tests = status.tests.map(|tests| badges::tests(tests, theme).short());
     let cost = if row.cost_usd > 0.0 { text::usd(row.cost_usd) } else { String::new() };
     let figures = [
         text::cell(stage, 5),
         text::cell(votes, MAX_VOTES),
+        text::cell(tests.into_iter().collect(), 4),
         text::cell(checks.into_iter().collect(), 2),
         vec![span(format!("{:>3} {cost:>7}", text::age(row.since, canvas.now)), theme.muted)],
     ];

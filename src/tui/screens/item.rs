@@ -1,6 +1,6 @@
 //! The item itself: what a go-ahead releases, the issue, its look-alikes, comments and timeline.
 
-use super::standing;
+use super::{standing, tests};
 use crate::domain::{Candidate, Detail, Subject};
 use crate::tui::keymap::Command;
 use crate::tui::widgets::Page;
@@ -31,6 +31,11 @@ pub fn write(page: &mut Page, detail: &Detail, expanded: bool) {
         section(page, "Go-ahead", &note);
         page.say(&ask.question, Style::new().bold());
         page.barred(theme.accent, |page| page.exact(words));
+    }
+
+    if detail.test_result.is_some() {
+        section(page, "Tests", "");
+        tests::write_result(page, detail, expanded);
     }
 
     let kind = if row.pull == Some(row.number) { "Pull request" } else { "Issue" };

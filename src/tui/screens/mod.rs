@@ -13,6 +13,7 @@ mod preview;
 mod runs;
 mod standing;
 mod stats;
+mod tests;
 
 pub use diff::{Coloured, DiffView, Excerpt};
 

@@ -1,6 +1,6 @@
 //! The selected item at a glance: why it waits, each verdict, and the keys that act.
 
-use super::{decision, padded, standing, take_bottom, take_top};
+use super::{decision, padded, standing, take_bottom, take_top, tests};
 use crate::domain::{Detail, Lens, Progress, Row, Subject};
 use crate::tui::App;
 use crate::tui::state::round_on;
@@ -31,6 +31,7 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     standing::write(&mut page, row);
     if let Some(detail) = detail {
         standing::write_trouble(&mut page, detail, false);
+        tests::write_warning(&mut page, detail);
     }
     // However long the reason, every verdict has its line.
     page.lines.truncate(room.saturating_sub(row.status.votes.len()).max(2));

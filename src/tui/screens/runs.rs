@@ -37,7 +37,7 @@ pub fn draw(focus: &mut Focus, canvas: &mut Canvas, mut area: Rect) {
     let facts = format!(
         "{} · {} · {} · {} · {} of {}",
         badges::run(run.state, theme).word,
-        run.agent,
+        if run.agent.is_empty() { "no agent" } else { &run.agent },
         text::duration(seconds),
         text::tokens(run.tokens),
         selected + 1,

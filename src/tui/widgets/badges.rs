@@ -1,7 +1,9 @@
 //! How states, votes and checks look. Each has a sign or a word, so colour never stands alone.
 
 use super::text::{Spans, span};
-use crate::domain::{CheckState, CommandRun, Phase, RunState, Severity, State, Verdict, Vote};
+use crate::domain::{
+    CheckState, CommandRun, Phase, RunState, Severity, State, TestStatus, Verdict, Vote,
+};
 use crate::tui::Theme;
 use ratatui::style::Style;
 use ratatui::text::Span;
@@ -71,11 +73,21 @@ pub fn vote(vote: Vote, theme: &Theme) -> Badge {
 pub fn check(state: CheckState, theme: &Theme) -> Badge {
     Badge::of(match state {
         CheckState::Passed => ("✓", "passed", theme.good),
+        CheckState::Skipped => ("-", "skipped", theme.muted),
         CheckState::Failed => ("✗", "failed", theme.bad),
         CheckState::Pending => ("○", "running", theme.info),
         CheckState::Cancelled => ("-", "cancelled", theme.muted),
         CheckState::AwaitingApproval => ("?", "awaits approval", theme.warning),
     })
+}
+
+pub fn tests(status: TestStatus, theme: &Theme) -> Badge {
+    let (sign, style) = match status {
+        TestStatus::Passed => ("✓", theme.good),
+        TestStatus::Failed => ("✗", theme.bad),
+        TestStatus::Untested => ("?", theme.warning),
+    };
+    Badge { sign, word: status.name(), style }
 }
 
 pub fn run(state: RunState, theme: &Theme) -> Badge {

@@ -1,6 +1,6 @@
 //! The pull request and the comments on its pushes and checks. Only what fullsend saw is reported.
 
-use super::{Planner, bullets, console, exit_words, paragraphs};
+use super::{Planner, bullets, exit_words, paragraphs};
 use crate::domain::{Attempt, Change, CheckResult, CheckState, CommandRun, Purpose};
 use crate::guard::{self, Markdown, md};
 
@@ -24,7 +24,7 @@ impl Planner<'_> {
             Purpose::Fix => "with a new fix",
             Purpose::Rework => "with the requested changes",
             Purpose::CheckFix => "to fix the checks",
-            Purpose::Conflict => "to resolve a conflict",
+            Purpose::Conflict => "to catch up with the base branch",
         });
         paragraphs([
             md!("**Pushed {} {}.** Checks and review are next.", commit, why),
@@ -61,24 +61,14 @@ impl Planner<'_> {
         if change.changed_triage_test {
             lines.push(md!("**The agent changed the triage test.**"));
         }
-        if let Some(run) = &change.suite {
-            let on_base = Markdown::fixed(if !run.passed() && change.suite_fails_on_base {
-                ", as it does on the base"
-            } else {
-                ""
-            });
-            lines.push(md!("{} {}{}.", named(run), exit_words(run), on_base));
-        }
-        if lines.is_empty() {
-            return md!("fullsend had no tests to run on {}.", self.commit_link(&change.commit));
-        }
-        let failure = change.suite.as_ref().filter(|run| !run.passed() && !discreet);
+        let report = match &change.tests {
+            Some(result) => self.test_report(result, discreet),
+            None => md!("Its tests are run with the review."),
+        };
         paragraphs([
             md!("What fullsend saw on {}:", self.commit_link(&change.commit)),
             bullets(lines),
-            failure
-                .map(|run| Markdown::details(md!("Output"), console(run, 8000)))
-                .unwrap_or_default(),
+            report,
         ])
     }
 

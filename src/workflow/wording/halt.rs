@@ -1,7 +1,7 @@
 //! Why an item needs a human.
 
 use super::{Planner, paragraphs};
-use crate::domain::{Cause, Progress};
+use crate::domain::{Cause, Progress, TestStatus};
 use crate::guard::{Markdown, md};
 
 impl Cause {
@@ -40,6 +40,12 @@ impl Planner<'_> {
         let by_agent = matches!(cause, Cause::GaveUp | Cause::NoChange)
             && self.record.attempts.last().is_some_and(|attempt| !attempt.discreet);
         let detail = self.halt_detail(cause).filter(|_| by_agent);
+        let tests = self.record.attempts.last().filter(|_| *cause == Cause::TestsStillFail);
+        let tests = tests.and_then(|attempt| {
+            let result = attempt.change()?.tests.as_ref()?;
+            (result.status == TestStatus::Failed)
+                .then(|| self.test_report(result, attempt.discreet))
+        });
         paragraphs([
             md!(
                 "**This needs a human.** {} {}",
@@ -47,6 +53,7 @@ impl Planner<'_> {
                 Markdown::line(&self.ways_on(), 300)
             ),
             detail.map(|detail| Markdown::prose(detail, 4000)).unwrap_or_default(),
+            tests.unwrap_or_default(),
         ])
     }
 

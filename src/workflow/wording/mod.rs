@@ -4,6 +4,7 @@ mod code;
 mod decision;
 mod halt;
 mod review;
+mod tests;
 mod trace;
 mod triage;
 

@@ -65,7 +65,8 @@ impl Planner<'_> {
             "| Reviewer | Verdict | Security | Summary |\n|---|---|---|---|\n{}",
             Markdown::join(rows, "\n")
         );
-        let opening = paragraphs([headline, note, table, unlisted]);
+        let tests = round.tests.as_ref().map(|result| self.test_report(result, withhold));
+        let opening = paragraphs([headline, note, table, unlisted, tests.unwrap_or_default()]);
         if withhold {
             return opening;
         }
@@ -77,6 +78,9 @@ impl Planner<'_> {
     fn after_round(&self, round: &Round) -> Markdown {
         let next = match &self.record.stage {
             _ if round.void || !round.decisions.is_empty() => return Markdown::default(),
+            Stage::Approved if self.failed_tests().is_some() => {
+                md!("It cannot be merged while it fails the tests.")
+            }
             Stage::Approved => md!("It is ready to merge."),
             Stage::ChangesRequested => self.next_push(),
             Stage::ReadyForCoding { .. } if self.coding_hold().is_some() => {

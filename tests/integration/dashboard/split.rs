@@ -141,12 +141,18 @@ pub fn detail(row: &Row) -> Detail {
     let failing = TestArtifact { run: ran(test, 1, "assert 850 == 849"), ..Default::default() };
     let triage = TriageReport { test: Some(failing), ..Default::default() };
     let summary = "`Cart.total` rounded the discount down. It now rounds half up.".into();
+    let tests = TestResult {
+        status: TestStatus::Passed,
+        reason: "31 tests ran, and the change breaks none.".into(),
+        flaky: vec!["tests/test_stock.py::test_reserve".into()],
+        ..Default::default()
+    };
     let code = CodeReport {
         result: CodeResult { summary, ..Default::default() },
         change: Some(Change {
             commit: sha(HEAD),
             triage_test: Some(ran(test, 0, "1 passed")),
-            suite: Some(ran("python3 -m pytest -q", 0, "31 passed")),
+            tests: Some(tests.clone()),
             ..Default::default()
         }),
     };
@@ -179,6 +185,7 @@ pub fn detail(row: &Row) -> Detail {
         }],
         passes: vec![TriagePass { progress: Progress::Done(triage), ..Default::default() }],
         attempts: vec![Attempt { progress: Progress::Done(code), ..Default::default() }],
+        test_result: Some(tests),
         head_checks: vec![check("lint"), check("test")],
         rounds: rounds(),
         runs: vec![

@@ -59,8 +59,8 @@ async fn new_values_are_taken_in_the_safe_sense() {
     );
 
     let cases = [
-        ("completed", Some("neutral"), CheckState::Passed),
-        ("completed", Some("skipped"), CheckState::Passed),
+        ("completed", Some("neutral"), CheckState::Skipped),
+        ("completed", Some("skipped"), CheckState::Skipped),
         ("completed", Some("timed_out"), CheckState::Failed),
         ("completed", Some("exploded"), CheckState::Failed),
         ("completed", Some("stale"), CheckState::Cancelled),

@@ -19,7 +19,8 @@ const TO_REACH: &str = "backlog, settling, asking to triage, asking to code, ask
     comment, edit a comment, react, add a label, remove a label, close a duplicate, reopen, push, \
     open a pull request, close a pull request, set a status, merge, join the merge queue, \
     unknown rights, refused write, lost request, lost answer, recovered receipt, late event, \
-    crash before a write, crash after a write, late result, trouble";
+    crash before a write, crash after a write, late result, trouble, dependencies, test, \
+    test as merged";
 
 #[test]
 fn five_thousand_histories_hold_the_invariants() {
@@ -94,7 +95,7 @@ fn beginning(rng: &mut fastrand::Rng) -> World {
 /// People act without waiting for the daemon, which therefore often works from a stale look.
 fn take_turn(world: &mut World) {
     let item = world.rng.usize(..world.items.len());
-    match world.rng.u32(..24) {
+    match world.rng.u32(..27) {
         0 => world.crash(),
         1 => world.sleep(),
         2 => {
@@ -110,6 +111,7 @@ fn take_turn(world: &mut World) {
             world.set_paused(paused);
         }
         5..9 => world.wake(),
+        9..12 => world.move_base(),
         _ => world.someone_acts(item),
     }
     for _ in 0..world.rng.u32(..7) {

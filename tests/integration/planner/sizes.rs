@@ -28,6 +28,12 @@ fn failing(command: &str, output: &str) -> CommandRun {
     CommandRun { command: command.into(), exit: Some(1), output: output.into() }
 }
 
+fn wordy_result(flood: &str) -> TestResult {
+    let names = vec![part(flood, 1000); 200];
+    let (flaky, failing_before) = (names.clone(), names.clone());
+    TestResult { reason: flood.into(), broken: names, flaky, failing_before, ..Default::default() }
+}
+
 #[track_caller]
 fn post<'a>(plan: &'a Plan, key: &str, lead: &str) -> &'a str {
     let effect = plan.effects.iter().find(|effect| effect.key == key).expect(key);
@@ -67,8 +73,7 @@ fn pull_requests_and_a_coder_that_gives_up() {
         let gave_up = CodeReport { result, change: None };
         post(&coding.clone().report(&Report::Code(gave_up.clone())), "halt-1", "**This needs");
 
-        let suite = Some(failing(&flood, &flood));
-        let change = Some(Change { suite, suite_fails_on_base: true, ..Change::default() });
+        let change = Some(Change { tests: Some(wordy_result(&flood)), ..Change::default() });
         let mut scene = coding.clone();
         scene.report(&Report::Code(CodeReport { change, ..gave_up }));
         let pushed = Receipt { at: scene.now, landing: Landing::Done { url: None } };
@@ -96,6 +101,11 @@ fn rounds_keep_the_worst_finding_and_count_what_is_left_out() {
     for (flood, seats) in floods().zip([300, 3, 1, 30]) {
         let policy = Policy { reviewers: vec!["main".into(); seats], ..Policy::default() };
         let mut scene = issue_at(&Stage::Reviewing, policy).scene(0);
+        if let Progress::Done(CodeReport { change: Some(change), .. }) =
+            &mut scene.record.attempts[0].progress
+        {
+            change.tests = Some(wordy_result(&flood));
+        }
         let (path, text) = (part(&flood, 400), part(&flood, 3000));
         let minor = Finding { path, text: text.clone(), ..Finding::default() };
         let mut findings = vec![minor; 40];

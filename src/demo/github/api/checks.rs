@@ -24,7 +24,7 @@ impl Call<'_> {
                 self.wrapped_page(&statuses, |status| view.status(status), combine)
             }
             ("GET", ["commits", revision, "check-runs"]) => {
-                self.counted("check_runs", repo.runs_on(&self.commit(revision)?), |run| {
+                self.counted("check_runs", &repo.started_runs_on(&self.commit(revision)?), |run| {
                     view.check_run(run)
                 })
             }
@@ -42,8 +42,12 @@ impl Call<'_> {
             }
             ("GET", ["actions", "runs", id, "jobs"]) => {
                 let suite = number(id)?;
-                let jobs: Vec<&Run> =
-                    repo.runs.values().flatten().filter(|run| run.suite == suite).collect();
+                let jobs: Vec<&Run> = repo
+                    .runs
+                    .values()
+                    .flatten()
+                    .filter(|run| run.suite == suite && run.has_started)
+                    .collect();
                 self.counted("jobs", &jobs, |run| view.job(run))
             }
             ("GET", ["actions", "jobs", id, "logs"]) => {

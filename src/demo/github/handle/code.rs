@@ -77,7 +77,16 @@ impl PracticeRepo {
 
     /// For a check with annotations, or of another workflow.
     pub fn report_check(&self, commit: &Sha, report: CheckReport) {
-        self.set(|repo| repo.report_check(commit, report));
+        self.set(|repo| {
+            repo.report_check(commit, report);
+        });
+    }
+
+    /// Only Actions lists it, until a check of this workflow is reported.
+    pub fn queue_workflow(&self, commit: &Sha, workflow: &str) {
+        let pending = CheckReport::new(workflow, CheckState::Pending);
+        let report = CheckReport { workflow: workflow.into(), ..pending };
+        self.set(|repo| repo.report_check(commit, report).has_started = false);
     }
 
     pub fn set_status(&self, commit: &Sha, context: &str, state: StatusState, description: &str) {

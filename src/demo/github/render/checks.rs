@@ -9,6 +9,7 @@ fn progress(state: CheckState) -> Value {
     let (status, conclusion) = match state {
         CheckState::Pending => ("in_progress", None),
         CheckState::Passed => ("completed", Some("success")),
+        CheckState::Skipped => ("completed", Some("skipped")),
         CheckState::Failed => ("completed", Some("failure")),
         CheckState::Cancelled => ("completed", Some("cancelled")),
         CheckState::AwaitingApproval => ("completed", Some("action_required")),
@@ -93,6 +94,7 @@ impl View<'_> {
         let unfinished_then_failed = |run: &&&Run| match run.report.state {
             CheckState::Pending => 0,
             CheckState::Passed => 2,
+            CheckState::Skipped => 3,
             _ => 1,
         };
         let Some(run) = jobs.iter().min_by_key(unfinished_then_failed) else { return Value::Null };
@@ -115,7 +117,9 @@ impl View<'_> {
                 "path": format!(".github/workflows/{}.yml", workflow.to_lowercase()),
             }),
         ];
-        parts.into_iter().fold(progress(run.report.state), with)
+        let queued = json!({"status": "queued", "conclusion": null});
+        let state = if run.has_started { progress(run.report.state) } else { queued };
+        parts.into_iter().fold(state, with)
     }
 
     pub fn annotation(&self, (path, line, message): &(String, u64, String)) -> Value {

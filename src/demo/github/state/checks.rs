@@ -35,6 +35,8 @@ pub struct Run {
     pub commit: Sha,
     pub at: Timestamp,
     pub report: CheckReport,
+    /// False while its workflow run is queued, when it has neither a check run nor a job.
+    pub has_started: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -52,23 +54,30 @@ impl Repo {
         self.runs.get(commit).map_or(&[], Vec::as_slice)
     }
 
+    pub fn started_runs_on(&self, commit: &Sha) -> Vec<&Run> {
+        self.runs_on(commit).iter().filter(|run| run.has_started).collect()
+    }
+
     pub fn run(&self, id: u64) -> Outcome<&Run> {
         self.runs.values().flatten().find(|run| run.id == id).ok_or_else(Refusal::not_found)
     }
 
     /// Replaces the run of the same name in the same workflow.
-    pub fn report_check(&mut self, commit: &Sha, report: CheckReport) {
+    pub fn report_check(&mut self, commit: &Sha, report: CheckReport) -> &mut Run {
         let runs = self.runs.entry(commit.clone()).or_default();
         let sibling = runs.iter().find(|run| run.report.workflow == report.workflow);
         let suite = sibling.map_or_else(|| self.site.next_id(), |run| run.suite);
-        runs.retain(|run| run.suite != suite || run.report.name != report.name);
-        runs.push(Run {
+        runs.retain(|run| {
+            run.suite != suite || (run.has_started && run.report.name != report.name)
+        });
+        runs.push_mut(Run {
             id: self.site.next_id(),
             suite,
             commit: commit.clone(),
             at: self.site.now(),
             report,
-        });
+            has_started: true,
+        })
     }
 
     pub fn add_status(
@@ -105,7 +114,7 @@ impl Repo {
         let statuses =
             self.latest_statuses(commit).into_iter().filter(|status| status.context == name);
         let results: Vec<bool> = runs
-            .map(|run| run.report.state == CheckState::Passed)
+            .map(|run| run.report.state.allows_merge())
             .chain(statuses.map(|status| status.state == StatusState::Success))
             .collect();
         !results.is_empty() && !results.contains(&false)

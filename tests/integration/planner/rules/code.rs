@@ -36,7 +36,13 @@ fn what_the_checks_of_a_head_lead_to() {
         let mut scene = checking();
         let required_checks = required.iter().map(ToString::to_string).collect();
         let rules = BranchRules { required_checks, ..BranchRules::default() };
-        *scene.checks() = Checks { head: listed(head), base: listed(base), rules, has_workflows };
+        *scene.checks() = Checks {
+            head: listed(head),
+            base: listed(base),
+            rules,
+            has_workflows,
+            workflows: Vec::new(),
+        };
         assert_eq!(scene.plan(&[]).status.state, state, "{row:?}");
     }
 }
@@ -69,7 +75,7 @@ fn conflicts_are_resolved_three_times_until_a_writer_asks_again() {
 }
 
 #[test]
-fn a_change_is_pushed_only_without_failures_of_its_own() {
+fn a_result_that_version_0_1_stored_is_pushed_only_without_failures_of_its_own() {
     let run = |exit| Some(CommandRun { exit, ..CommandRun::default() });
     for (triage_test, suite, suite_fails_on_base, stage) in [
         (None, None, false, Stage::Pushing),

@@ -7,13 +7,13 @@ use std::time::Duration;
 
 type Change = fn(&mut Scene);
 
-fn merges(plan: &Plan) -> bool {
+pub fn merges(plan: &Plan) -> bool {
     let of_head =
         |write: &Write| matches!(write, Write::Merge { head, .. } if *head == plan.status.head);
     plan.effects.iter().any(|effect| of_head(&effect.write))
 }
 
-fn automatically(mut scene: Scene) -> Plan {
+pub fn automatically(mut scene: Scene) -> Plan {
     scene.policy.merge = MergeMode::Auto;
     scene.observed.ownership = Some(Vec::new());
     scene.plan(&[])
@@ -36,9 +36,14 @@ fn reviews(scene: &mut Scene, login: &str, states: &[PullReviewState]) {
 
 #[test]
 fn the_gate_is_the_same_for_a_key_and_for_an_automatic_merge() {
-    let table: [(Change, Option<&str>); 13] = [
+    let table: [(Change, Option<&str>); 18] = [
         (|_| {}, None),
         (|s| s.pull().draft = true, Some("is a draft")),
+        (|s| s.pull().labels.push("Hold".into()), Some("holds it")),
+        (|s| s.observed.issue.labels.push("wip".into()), Some("holds it")),
+        (|s| s.observed.base.as_mut().unwrap().parent_pull = Some(7), Some("stacked on #7")),
+        (|s| s.checks().workflows.push(check("Slow", CheckState::Pending)), Some("running: Slow")),
+        (|s| s.checks().head.push(check("docs", CheckState::Skipped)), None),
         (|s| s.pull().held_by_rules = true, Some("A rule on main")),
         (|s| s.checks().head[0].state = CheckState::Pending, Some("still running: ci")),
         (|s| s.checks().head[0].state = CheckState::Cancelled, Some("not passed: ci")),
@@ -118,4 +123,63 @@ fn a_triagers_review_does_not_merge_what_a_writer_has_labelled_not_ready() {
     world.after(WRITER, Act::Label("not-ready")).after(TRIAGER, Act::Command("review"));
     assert_eq!(world.state(), State::ReadyForMerge);
     assert!(!merges(&automatically(world.scene(IT))));
+}
+
+#[test]
+fn a_stopped_pull_request_merges_by_itself_again_once_a_writer_asks_for_a_review() {
+    let table: [(&[(&str, &str)], State); 4] = [
+        (&[(WRITER, "review")], State::Merged),
+        (&[(TRIAGER, "review")], State::ReadyForMerge),
+        (&[(WRITER, "review"), (WRITER, "stop"), (TRIAGER, "review")], State::ReadyForMerge),
+        (&[(WRITER, "review"), (WRITER, "stop"), (WRITER, "review")], State::Merged),
+    ];
+    for (commands, state) in table {
+        let mut world =
+            opened(WRITER, true, Policy { review_all_pulls: true, ..Policy::default() });
+        world.settle();
+        world.after(WRITER, Act::Command("stop"));
+        world.policy.merge = MergeMode::Auto;
+        // All of them are taken in one plan, so their times do not tell them apart.
+        for (login, command) in commands {
+            world.act(IT, login, false, Act::Command(command));
+        }
+        world.settle();
+        assert_eq!(world.state(), state, "{commands:?}");
+    }
+}
+
+#[test]
+fn which_labels_hold_a_merge() {
+    let approved = approved_issue().scene(IT);
+    let is_held = |label: &str, configured: Option<&[&str]>| {
+        let mut scene = approved.clone();
+        scene.pull().labels.push(label.into());
+        if let Some(names) = configured {
+            scene.policy.hold_labels = names.iter().map(ToString::to_string).collect();
+        }
+        !merges(&automatically(scene))
+    };
+    let holding =
+        ["do-not-merge/needs-docs", "DO NOT MERGE ⛔", "DoNotMerge", "status: on hold", "WIP"];
+    for label in holding {
+        assert!(is_held(label, None) && !is_held(label, Some(&[])), "{label}");
+    }
+    for label in ["threshold", "swipe", "placeholder", "merge", "do not close", "⛔"] {
+        assert!(!is_held(label, None), "{label}");
+    }
+    assert!(is_held("⛔", Some(&["⛔"])) && !is_held("bug", Some(&["⛔"])));
+    assert!(is_held("ÄRGER", Some(&["ärger"])));
+}
+
+#[test]
+fn a_hold_label_takes_it_out_of_the_queue_until_it_comes_off() {
+    let mut world = approved_issue();
+    (world.policy.merge, world.rules.merge_queue) = (MergeMode::Auto, true);
+    for (act, is_queued) in
+        [(Act::Remark, true), (Act::Label("hold"), false), (Act::Unlabel("hold"), true)]
+    {
+        world.act(IT, TRIAGER, true, act);
+        while world.drive(IT) {}
+        assert_eq!(world.it().site.queued.is_some(), is_queued, "{:?}", world.it().driver.status);
+    }
 }

@@ -1,9 +1,11 @@
 //! Rules of the workflow that are tables, or too fine for a scenario on the real binary.
 
+mod as_merged;
 mod code;
 mod merge;
 mod requests;
 mod review;
+mod testing;
 
 use super::world::{Act, Item, WRITER, World};
 use fullsend::config::Policy;

@@ -22,8 +22,15 @@ pub fn review(verdict: Verdict, security: Severity, summary: String) -> ReviewRe
     ReviewReport { result, ..ReviewReport::default() }
 }
 
+pub fn new_dependencies(commit: &Sha) -> Trouble {
+    let subject = Subject::Diff { text: "+left-pad".into(), head: commit.clone() };
+    let ask = Ask { question: "Fetch these?".into(), subject, pin: commit.to_string() };
+    let trouble = Trouble::new(TroubleKind::Dependencies, "It needs more.", "Allow that.");
+    Trouble { ask: Some(Box::new(ask)), ..trouble }
+}
+
 impl World {
-    fn mood(&mut self, one_in: u32) -> bool {
+    pub(super) fn mood(&mut self, one_in: u32) -> bool {
         self.moody && self.rng.u32(..one_in) == 0
     }
 
@@ -72,12 +79,21 @@ impl World {
             return Err(trouble.into());
         }
         let id = self.next_id();
+        if matches!(order.task, Task::Code(_) | Task::Test(_)) && self.fault("dependencies", 15) {
+            return Err(new_dependencies(&sha(id)).into());
+        }
         let shown = format!("{:?}", order.task);
         let mut summary = tokens(&shown, "secret-").collect::<Vec<_>>().join(" ");
         let is_secret = self.mood(20);
         let new_secret = format!(" secret-{id}");
         Ok(match &order.task {
-            Task::Test(_) => Report::Test(Default::default()),
+            Task::Test(task) => {
+                let conflicts =
+                    self.items[item].site.pull.iter().any(|it| it.mergeable == Some(false));
+                let base =
+                    if conflicts { self.fork_of(item, &task.head) } else { self.base.tip.clone() };
+                Report::Test(self.run_tests(&task.head, base))
+            }
             Task::Triage(task) => {
                 use TriageOutcome::*;
                 let duplicate = if task.may_close { Duplicate } else { Ready };
@@ -91,8 +107,19 @@ impl World {
                 let commit = sha(id);
                 let parents = &mut self.items[item].site.parents;
                 parents.extend(task.start.clone().map(|start| (commit.clone(), start)));
+                let fork = match &task.start {
+                    Some(start) if task.assignment.purpose != Purpose::Conflict => {
+                        self.fork_of(item, start)
+                    }
+                    _ => self.base.tip.clone(),
+                };
+                self.base.forks.insert(commit.clone(), fork.clone());
+                let mut tests = self.run_tests(&commit, fork);
+                tests.flaky.extend(summary.split_whitespace().map(str::to_owned));
                 let change = Change {
                     commit,
+                    tests: Some(tests),
+                    bulky_files: Vec::from_iter(self.mood(20).then(|| "dump (60 MB)".into())),
                     diff_id: if self.mood(8) { "same".into() } else { id.to_string() },
                     paths: Vec::from_iter(self.mood(15).then(|| "ci/run".into())),
                     secrets: Vec::from_iter(self.mood(40).then(|| "a:1: token".into())),
@@ -138,6 +165,7 @@ impl World {
             let by = Stamp { id: self.next_id(), login: WRITER, time: at(self.time) };
             self.items[item].site.merge(by);
             self.items[item].driver.must_look = true;
+            self.move_base();
         }
         is_due
     }

@@ -124,12 +124,14 @@ impl World {
             reviews: site.open_pull().map(|_| site.reviews.clone()).unwrap_or_default(),
             inline_comments: site.inline_comments.clone(),
             checks: None,
+            base: None,
             ownership: None,
             rights: BTreeMap::new(),
             rival_pull: None,
             rival_opened_at: None,
             other_open_pulls: 0,
             outsider_triages_today: 0,
+            has_merge_turn: false,
             journal: driver.journal.clone(),
         };
         truth.note_look(site);
@@ -149,11 +151,13 @@ impl World {
 
     /// Whether the stage called for any that had not been read.
     fn read_dearer_facts(&mut self, item: usize) -> bool {
+        let fork = self.items[item].site.open_pull().map(|pull| self.fork_of(item, &pull.head));
         let Item { site, driver, .. } = &mut self.items[item];
         let needs = Needs::of(&driver.record, &self.policy);
         let observed = driver.observed.as_mut().unwrap();
         let Some(head) = observed.head().cloned() else { return false };
         let lacks = (needs.checks && observed.checks.is_none())
+            || (needs.base && observed.base.is_none())
             || (needs.ownership && observed.ownership.is_none());
         if lacks {
             let check = Check {
@@ -165,6 +169,8 @@ impl World {
             };
             let head = Vec::from_iter(self.has_ci.then_some(check));
             observed.checks = Some(Checks { head, rules: self.rules.clone(), ..Checks::default() });
+            let (tip, is_in_head) = (self.base.tip.clone(), fork.as_ref() == Some(&self.base.tip));
+            observed.base = needs.base.then_some(Base { tip, is_in_head, parent_pull: None });
             observed.ownership = needs.ownership.then(Vec::new);
         }
         lacks
@@ -179,6 +185,7 @@ impl World {
         let Item { site, driver, truth } = &mut self.items[item];
         let observed = driver.observed.as_mut().unwrap();
         observed.paused = self.paused;
+        observed.has_merge_turn = self.base.line.first().is_none_or(|first| *first == item);
         observed.other_open_pulls = other_open_pulls;
         observed.outsider_triages_today = self.outsider_triages;
 
@@ -227,6 +234,10 @@ impl World {
         (driver.status, driver.ask) = (plan.status.clone(), plan.ask.clone());
         (driver.wake, driver.glances, driver.rested) = (plan.wake, plan.glance.is_some(), false);
         lines.into_iter().for_each(|line| self.note(line));
+        self.set_in_line(item, plan.wants_merge_turn);
+        self.reached.extend(plan.runs.iter().map(|run| run.task.role().name()));
+        self.reached
+            .extend((plan.merging == Some(workflow::Merging::Testing)).then_some("test as merged"));
         plan
     }
 
@@ -243,6 +254,12 @@ impl World {
         }
         let by = Stamp { id: self.next_id(), login: MAINTAINER, time: at(self.time) };
         let is_refused = self.fault("refused write", 50);
+        if let Write::Merge { head, method, .. } = write {
+            self.check_tested(item, head);
+            if method.is_some() && !is_refused {
+                self.move_base();
+            }
+        }
         let Item { site, truth, .. } = &mut self.items[item];
         let events = site.events.len();
         let applied = if is_refused {
@@ -283,6 +300,7 @@ impl World {
     /// An item that nothing will wake must have nothing left to do.
     pub(super) fn confirm_rest(&mut self, item: usize) {
         let stage = self.items[item].driver.record.stage.clone();
+        let base = self.items[item].driver.observed.as_ref().and_then(|it| it.base.clone());
         self.look(item);
         let plan = self.plan(item);
         let driver = &mut self.items[item].driver;
@@ -291,6 +309,11 @@ impl World {
             && driver.record.stage == Stage::Coding
             && self.policy.max_open_pulls == 1;
         if has_room {
+            driver.must_plan = true;
+            return self.settle();
+        }
+        // Nothing but a sweep tells of a new tip, which may give a failed merge another chance.
+        if driver.observed.as_ref().unwrap().base != base && base.is_some() {
             driver.must_plan = true;
             return self.settle();
         }

@@ -2,6 +2,7 @@
 //! Every step is checked against what really happened, so any test that plays here holds the invariants.
 
 pub mod agents;
+pub mod base;
 mod driver;
 mod names;
 mod people;
@@ -52,6 +53,7 @@ pub struct World {
     pub private: bool,
     pub rules: BranchRules,
     pub has_ci: bool,
+    pub base: base::BaseBranch,
     pub items: Vec<Item>,
 
     /// GitHub, the network and the computer fail at random.
@@ -81,6 +83,7 @@ impl World {
             private: false,
             rules: BranchRules::default(),
             has_ci: false,
+            base: base::BaseBranch { tip: sha(0), ..Default::default() },
             items: Vec::new(),
             faulty: false,
             moody: false,
@@ -160,6 +163,7 @@ impl World {
     /// Only what was stored survives.
     pub fn crash(&mut self) {
         self.sleep();
+        self.base.line.clear();
         self.items.iter_mut().for_each(|item| item.driver.restart());
     }
 
@@ -210,6 +214,11 @@ impl World {
             let Item { site, driver, truth } = &self.items[item];
             truth.check_rest(site, driver);
         }
+        // The end of one item's turn to merge wakes the next.
+        if !self.items.iter().all(|item| item.driver.has_rested()) {
+            return self.settle();
+        }
+        assert!(self.base.line.is_empty(), "a merge waits for ever");
     }
 }
 

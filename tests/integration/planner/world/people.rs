@@ -65,7 +65,7 @@ impl World {
                 }
             }
             (Act::Label(name), _) => {
-                if site.set_label(on, name, true, by) {
+                if site.set_label(on, name, true, by) && *name != "hold" {
                     truth.note_request(site, by, None);
                 }
             }
@@ -147,7 +147,7 @@ impl World {
         let commands =
             ["triage", "triage", "code", "code", "review", "review", "stop", "flow-trace"];
         let head = Some(driver.status.head.to_string());
-        let kinds = if site.open_pull().is_some() { 48 } else { 27 };
+        let kinds = if site.open_pull().is_some() { 51 } else { 27 };
         let (login, act) = match self.rng.u32(..kinds) {
             0..5 if driver.status.can_allow => return self.allow(item),
             0..10 => (anyone, Act::Command(self.rng.choice(commands).unwrap())),
@@ -196,6 +196,8 @@ impl World {
             39 | 40 => (anyone, Act::Label("ready-for-merge")),
             41 | 42 => return self.ask(item, Action::Approve { head, note: None }),
             43 => return self.ask(item, Action::Rework { head, note: None, findings: None }),
+            45 => (TRIAGER, Act::Label("hold")),
+            46 | 47 => (TRIAGER, Act::Unlabel("hold")),
             44 => return self.ask(item, Action::Reject { head, note: None }),
             _ => return self.ask(item, Action::Merge { head }),
         };

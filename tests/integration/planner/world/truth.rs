@@ -42,7 +42,7 @@ pub struct Truth {
 
     clean_approvals: BTreeMap<String, usize>,
     approved: Option<(Sha, String)>,
-    merge_ordered: bool,
+    pub merge_ordered: bool,
     /// The labels that a comment has explained since the last run began.
     explained: BTreeSet<Label>,
     markers: BTreeSet<String>,
@@ -175,7 +175,10 @@ impl Truth {
         if !self.started.insert(order.key.clone()) {
             return;
         }
-        self.explained.clear();
+        // A run of the tests starts no new phase.
+        if order.task.role() != Role::Test {
+            self.explained.clear();
+        }
         assert!(self.is_live, "the backlog started by itself");
         let is_by_policy =
             order.task.role() == Role::Triage && policy.outsiders == Outsiders::Triage;
@@ -196,8 +199,10 @@ impl Truth {
                 let cap = 1 + policy.max_check_fixes + policy.max_rework_rounds + CATCH_UPS;
                 assert!(self.coder_runs <= cap, "the coder ran past every cap");
             }
-            Task::Review(task) if site.issue.is_pull && !self.by_writer => {
-                assert!(self.cleared.contains(task.head.as_str()), "an outsider's head was run");
+            Task::Review(ReviewTask { head, .. }) | Task::Test(TestTask { head, .. })
+                if site.issue.is_pull && !self.by_writer =>
+            {
+                assert!(self.cleared.contains(head.as_str()), "an outsider's head was run");
             }
             _ => {}
         }
@@ -217,6 +222,11 @@ impl Truth {
             (Ok(Report::Code(CodeReport { change: Some(change), .. })), _) => {
                 let is_held = !change.paths.is_empty()
                     || !change.secrets.is_empty()
+                    || !change.bulky_files.is_empty()
+                    || change
+                        .tests
+                        .iter()
+                        .any(|it| it.status == TestStatus::Failed && it.removed.is_empty())
                     || (change.base_has_workflows && !self.by_writer);
                 self.held_commits.extend(is_held.then(|| change.commit.clone()));
                 None
@@ -286,6 +296,8 @@ impl Truth {
             Write::Merge { head, .. } => {
                 let pull = site.open_pull().unwrap();
                 assert!(is_approved && *head == pull.head, "a merge without approval");
+                let mut labels = site.issue.labels.iter().chain(&pull.labels);
+                assert!(labels.all(|name| name != "hold"), "a held merge");
                 assert!(merge.is_green && !pull.draft, "a merge past the gate");
                 let is_outsiders = site.issue.is_pull && !self.by_writer;
                 let is_automatic = merge.mode == MergeMode::Auto && !merge.paused && !is_outsiders;
@@ -299,7 +311,10 @@ impl Truth {
         let Status { state, reason, .. } = &driver.status;
         let mut labels =
             site.issue.labels.iter().chain(site.open_pull().into_iter().flat_map(|p| &p.labels));
-        if labels.any(|name| name == "fullsend-ignore") || *state == State::Blocked {
+        if labels.any(|name| name == "fullsend-ignore")
+            || *state == State::Blocked
+            || !driver.record.troubles.is_empty()
+        {
             return;
         }
         let waits_for_author =
@@ -310,6 +325,8 @@ impl Truth {
             assert!(!made.owed_on.is_some_and(is_shown), "a command was never taken");
         }
         if let Some(pull) = site.open_pull() {
+            let is_reviewed = matches!(state, State::ReadyForMerge | State::RequiresManualReview);
+            assert!(!is_reviewed || driver.status.tests.is_some(), "reviewed without a result");
             let status = site.statuses.get(&pull.head);
             let was_refused = driver.journal.iter().any(|(key, receipt)| {
                 key.starts_with("status-") && matches!(receipt.landing, Landing::Refused(_))
@@ -331,8 +348,11 @@ impl Truth {
             _ => (Label::ALL.into_iter().find(|label| label.state() == *state), false),
         };
         let shows = |on: Number, label: Option<Label>| {
-            let shown: Vec<_> =
-                site.labels(on).iter().filter(|l| *l != "fullsend-ignore").collect();
+            let shown: Vec<_> = site
+                .labels(on)
+                .iter()
+                .filter(|l| *l != "fullsend-ignore" && *l != "hold")
+                .collect();
             let is_right = shown == Vec::from_iter(label.map(Label::default_name));
             assert!(
                 is_right || (is_theirs && shown.is_empty()),
