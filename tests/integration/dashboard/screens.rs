@@ -56,6 +56,8 @@ screens! {
     confirm_rework: World::busy(), "rClamp it.\tj ";
     confirm_reject: World::busy(), "x";
     confirm_merge: World::busy(), "jm";
+    confirm_merge_untested: untested(), "m";
+    decision_tests_failed: failing(), "\r";
     confirm_go_ahead: World::busy(), "jjA";
     confirm_go_ahead_diff: unpushed(), "jjA";
     confirm_retry: World::busy(), "jjjA";
@@ -138,4 +140,39 @@ pub fn long() -> World {
         "+line\n".repeat(2000)
     );
     world
+}
+
+fn with_result(result: TestResult) -> World {
+    let mut detail = bare_detail(&row(SPLIT, State::ReadyForMerge, "Round totals", "Approved."));
+    (detail.row.status.tests, detail.test_result) = (Some(result.status), Some(result));
+    let mut world = World::empty();
+    world.items.push(detail);
+    world
+}
+
+fn untested() -> World {
+    let reason = "No test command was found for this repository.".into();
+    with_result(TestResult { reason, ..TestResult::default() })
+}
+
+fn failing() -> World {
+    let run = CommandRun { command: "pytest".into(), exit: Some(1), output: "2 failed".into() };
+    with_result(TestResult {
+        status: TestStatus::Failed,
+        reason: "`pytest` has 1 failure that the base does not have.".into(),
+        broken: vec!["test_\x1b[2Jtotal".into()],
+        failing_before: (1..=20).map(|number| format!("test_tax[{number}]")).collect(),
+        failures: vec![run],
+        ..TestResult::default()
+    })
+}
+
+#[test]
+fn an_untested_item_points_to_setup_unless_tests_are_turned_off() {
+    for keys in ["", "\r", "i", "m"] {
+        let mut dashboard = Dashboard::of(untested());
+        dashboard.press(keys).shows("? untested").shows("fullsend setup acme/shop");
+        dashboard.change(|world| world.detail(SPLIT).tests_are_off = true);
+        dashboard.shows("? untested").hides("fullsend setup");
+    }
 }

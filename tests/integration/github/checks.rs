@@ -176,3 +176,40 @@ async fn workflows_are_yaml_files_on_that_branch() {
         site.repo.branch_head("ci/add#1")
     );
 }
+
+#[tokio::test]
+async fn a_queued_workflow_run_shows_before_any_of_its_checks() {
+    let site = Site::start().await;
+    let head = site.main();
+    let unfinished = async || {
+        let runs = site.api.unfinished_workflows(&head).await.unwrap();
+        Vec::from_iter(runs.into_iter().map(|run| (run.name, run.state)))
+    };
+    site.repo.set_check(&head, "quick", Passed);
+    site.repo.queue_workflow(&head, "Slow");
+    assert_eq!(states(&site, &site.api).await, [("quick".into(), Passed)]);
+    assert_eq!(unfinished().await, [("Slow".into(), Pending)]);
+    let report = CheckReport { workflow: "Slow".into(), ..CheckReport::new("slow", Failed) };
+    site.repo.report_check(&head, report);
+    assert_eq!(unfinished().await, []);
+
+    let run = |id, conclusion| json!({"id": id, "name": "CI", "workflow_id": 1, "event": "push", "conclusion": conclusion});
+    let runs = [run(2, "success"), run(1, "action_required")];
+    site.fail_at("/actions/runs", Fault::json(&json!({"workflow_runs": runs})));
+    assert_eq!(unfinished().await, []);
+    site.fail_at("/actions/runs", Fault::json(&json!({"workflow_runs": runs[1..]})));
+    assert_eq!(unfinished().await, [("CI".into(), AwaitingApproval)]);
+    site.fail_at("/actions/runs", Fault::Status(502));
+    assert!(site.api.unfinished_workflows(&head).await.is_err());
+}
+
+#[tokio::test]
+async fn a_token_that_may_not_read_actions_is_refused_once() {
+    let site = Site::start().await;
+    site.fail_at("/actions/runs", Fault::Status(403));
+    for _ in 0..3 {
+        assert_eq!(site.api.unfinished_workflows(&site.main()).await, Ok(Vec::new()));
+    }
+    let requests = site.github.requests();
+    assert_eq!(requests.iter().filter(|it| it.path.contains("/actions/")).count(), 1);
+}

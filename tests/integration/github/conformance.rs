@@ -93,6 +93,9 @@ async fn use_checks(site: &Site) -> Result<()> {
         CheckReport { annotations, ..CheckReport::new("test", CheckState::Failed) },
     );
     repo.set_check(&head, "lint", CheckState::Pending);
+    repo.set_check(&head, "docs", CheckState::Skipped);
+    repo.queue_workflow(&head, "Slow");
+    api.unfinished_workflows(&head).await?;
     let test = api.checks(&head).await?.pop().unwrap();
     api.check_log(&test).await?;
     site.fail_at("/logs", fullsend::demo::github::Fault::Status(404));

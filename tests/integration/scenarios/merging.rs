@@ -1,7 +1,7 @@
 //! The merge gate.
 
 use super::world::{FILES, WRITER, World};
-use fullsend::demo::github::MAINTAINER;
+use fullsend::demo::github::{CheckReport, MAINTAINER};
 use fullsend::demo::model::Job;
 use fullsend::domain::{BranchRules, CheckState, MergeMethod, PullReviewState};
 
@@ -137,4 +137,90 @@ fn an_owned_path_needs_its_owners_approval_on_github_or_here() {
     assert!(world.repo.pull(pull).open);
     world.repo.review(WRITER, pull, PullReviewState::Approved, "");
     world.reach(issue, "merged");
+}
+
+#[test]
+fn a_queued_workflow_run_is_waited_for_before_the_review_and_before_the_merge() {
+    let world = World::watching("merge = \"auto\"");
+    let finish = |workflow: &str| {
+        let passed = CheckReport::new("test", CheckState::Passed);
+        let report = CheckReport { workflow: workflow.into(), ..passed };
+        world.repo.report_check(&world.repo.pull(2).head, report);
+    };
+    world.repo.on_push(|push| {
+        push.set_check("quick", CheckState::Passed);
+        push.repo.queue_workflow(&push.head, "Slow");
+    });
+    let reviewers = world.cast.hold(Job::Review);
+    let issue = world.open_bug(MAINTAINER);
+    world.reason_has(issue, "Waiting for checks: Slow.");
+    finish("Slow");
+    world.prompted(Job::Review, 1);
+    world.repo.queue_workflow(&world.repo.pull(2).head, "Late");
+    reviewers.open();
+    world.reason_has(issue, "still running: Late.");
+    assert!(world.refused("merge 1").contains("Late"));
+    finish("Late");
+    world.reach(issue, "merged");
+}
+
+#[test]
+fn a_hold_label_on_the_issue_or_its_pull_request_holds_it_until_it_comes_off() {
+    let world = World::watching("merge = \"auto\"");
+    let reviewers = world.cast.hold(Job::Review);
+    let issue = world.open_bug(MAINTAINER);
+    world.prompted(Job::Review, 1);
+    let labels = [(issue, "Do Not Merge"), (2, "do-not-merge/hold")];
+    labels.iter().for_each(|(on, name)| world.repo.label(WRITER, *on, name));
+    reviewers.open();
+    for (on, name) in labels {
+        world.reason_has(issue, &format!("The label \"{name}\" holds it."));
+        assert!(world.refused("merge 1").contains(name));
+        world.repo.unlabel(WRITER, on, name);
+    }
+    world.reach(issue, "merged");
+}
+
+#[test]
+fn a_configured_hold_label_takes_it_out_of_the_merge_queue() {
+    let world = World::watching("merge = \"auto\"\nhold_labels = [\"frozen\"]");
+    world.repo.add_ruleset(BranchRules { merge_queue: true, ..BranchRules::default() });
+    let until_queued = |count| world.until("the queue", || world.repo.merge_queue().len() == count);
+    let issue = world.open_bug(MAINTAINER);
+    world.repo.label(WRITER, issue, "wip");
+    until_queued(1);
+    world.repo.label(WRITER, 2, "Frozen");
+    until_queued(0);
+    world.repo.unlabel(WRITER, 2, "Frozen");
+    until_queued(1);
+}
+
+#[test]
+fn a_stacked_pull_request_waits_for_its_parent() {
+    let world = World::watching("merge = \"auto\"");
+    let [parent, child] = ["first", "second"].map(|branch| {
+        world.repo.push(WRITER, branch, &[(branch, "")]);
+        world.repo.open_pull(WRITER, branch, branch, "")
+    });
+    world.repo.retarget(child, "first");
+    world.reach(child, "backlog");
+    world.ok(&format!("review {child}"));
+    world.reason_has(child, &format!("stacked on #{parent}"));
+    assert!(world.refused(&format!("merge {child}")).contains("stacked"));
+    world.repo.merge(WRITER, parent);
+    world.reach(child, "merged");
+}
+
+#[test]
+fn a_stopped_pull_request_goes_on_after_a_writers_review_command() {
+    let world = World::watching("merge = \"auto\"\nreview_all_pulls = true");
+    let reviewers = world.cast.hold(Job::Review);
+    world.repo.push(WRITER, "fix", &[("greet.sh", "echo Hello\n")]);
+    let pull = world.repo.open_pull(WRITER, "fix", "Fix the greeting", "");
+    world.prompted(Job::Review, 1);
+    world.repo.comment(WRITER, pull, "/stop");
+    world.reach(pull, "needs-human");
+    reviewers.open();
+    world.repo.comment(WRITER, pull, "/review");
+    world.reach(pull, "merged");
 }

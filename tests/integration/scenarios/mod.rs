@@ -1,5 +1,6 @@
 //! The whole product, in a user's words: the real binary, git, store and sandbox.
 
+mod as_merged;
 mod caps;
 pub mod checks;
 mod coding;
@@ -13,6 +14,7 @@ mod real_things;
 mod reviews;
 mod rights;
 mod settings;
+mod test_results;
 mod trace;
 mod triage;
 pub mod world;

@@ -51,9 +51,10 @@ impl World {
         true
     }
 
-    /// Ends every run that is going with this report.
+    /// Ends every agent's run that is going with this report.
     pub fn report(&mut self, item: usize, report: &Report) {
-        for order in self.items[item].driver.runs.clone() {
+        let runs = self.items[item].driver.runs.clone();
+        for order in runs.into_iter().filter(|run| run.task.role() != Role::Test) {
             self.deliver(item, &order, Ok(report.clone()));
         }
     }

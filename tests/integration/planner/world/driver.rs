@@ -131,7 +131,7 @@ impl World {
             rival_opened_at: None,
             other_open_pulls: 0,
             outsider_triages_today: 0,
-            has_merge_turn: false,
+            has_merge_turn: true,
             journal: driver.journal.clone(),
         };
         truth.note_look(site);
