@@ -70,8 +70,9 @@ impl Record {
 
     /// The result that users see: the head's, or that of a change which has no pull request yet.
     pub fn shown_tests(&self) -> Option<&TestResult> {
-        match self.attempts.iter().rev().find_map(|it| Some((it.pull, it.change()?))) {
-            Some((None, change)) => change.tests.as_ref(),
+        let is_newest = |it: &Attempt| it.pull.is_none() && it.at >= self.seen.head_since;
+        match self.attempts.iter().rev().find_map(|it| Some((it, it.change()?))) {
+            Some((attempt, change)) if is_newest(attempt) => change.tests.as_ref(),
             _ => self.head_tests().map(|(result, _)| result),
         }
     }

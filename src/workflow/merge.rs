@@ -9,7 +9,7 @@ use super::intake::Call;
 use super::requests::Refusal;
 use super::{Effect, Merging, Planner, Write};
 use crate::config::MergeMode;
-use crate::domain::{Landing, MergeOrder, Stage, TestPurpose};
+use crate::domain::{MergeOrder, Stage, TestPurpose};
 use std::time::Duration;
 
 /// How long an order waits for facts that are not to be had. Past it, it is stale intent.
@@ -18,8 +18,6 @@ const AUTO_PAUSE: Duration = Duration::from_mins(1);
 /// An order gives up its turn if the base branch moves during this many runs of the tests.
 const MAX_TEST_RUNS: usize = 3;
 const BUSY_BASE_PAUSE: Duration = Duration::from_mins(15);
-/// GitHub does not tell when its queue drops a pull request, so the wait for one has an end.
-const QUEUE_WAIT: Duration = Duration::from_mins(30);
 
 /// Whether this journal key is of a merge, or of taking one back.
 pub fn is_merge_key(key: &str) -> bool {
@@ -64,14 +62,6 @@ impl Planner<'_> {
         format!("merge-{}", self.record.merge_orders.len())
     }
 
-    fn leave_queue_key(&self) -> String {
-        format!("leave-queue-{}", self.record.merge_orders.len())
-    }
-
-    pub(super) fn is_stuck_in_queue(&self) -> bool {
-        self.leave_queue_effect().is_some_and(|effect| self.observed.refusal(&effect.key).is_some())
-    }
-
     /// The last order for the live round, unless it was taken out of the queue.
     pub(super) fn last_order(&self) -> Option<&MergeOrder> {
         let order = self.record.merge_orders.last()?;
@@ -92,18 +82,6 @@ impl Planner<'_> {
             || self.as_merged().is_some_and(|state| state != AsMerged::Tested);
         let waiting = if is_testing { Merging::Testing } else { Merging::Ordered };
         self.open_order().map(|_| waiting).or(handed_over)
-    }
-
-    /// A queue that runs no tests would put two pull requests together untested, so each keeps the
-    /// turn until it is merged.
-    pub(super) fn wants_merge_turn(&mut self) -> bool {
-        let sent_at = self.observed.journal.get(&self.merge_key()).map(|receipt| receipt.at);
-        match self.merging() {
-            Some(Merging::WithGitHub) if self.queue_tests_merges() => false,
-            Some(Merging::WithGitHub) => sent_at.is_some_and(|at| !self.has_passed(at, QUEUE_WAIT)),
-            Some(Merging::Ordered | Merging::Testing) => self.trouble().is_none(),
-            None => false,
-        }
     }
 
     pub(super) fn withdraw_merge(&mut self, why: &str) {
@@ -183,22 +161,6 @@ impl Planner<'_> {
             self.push_order();
             self.follow_order();
         }
-    }
-
-    /// A merge that GitHub has queued goes ahead by itself, also once the approval is gone.
-    pub(super) fn leave_queue_effect(&self) -> Option<Effect> {
-        let (order, pull) = (self.record.merge_orders.last()?, self.observed.open_pull()?);
-        let sent = &self.observed.journal.get(&self.merge_key())?.landing;
-        // GitHub itself drops a pull request whose head moves.
-        let may_be_queued = !matches!(sent, Landing::Refused(_))
-            && self.record.rounds.get(order.round)?.head == pull.head;
-        let stands = self.record.stage == Stage::Approved
-            && self.last_order().is_some()
-            && self.hold_label().is_none();
-        (may_be_queued && !stands).then(|| Effect {
-            key: self.leave_queue_key(),
-            write: Write::LeaveQueue { number: pull.number },
-        })
     }
 
     pub(super) fn merge_effect(&self) -> Option<Effect> {

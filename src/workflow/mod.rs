@@ -4,6 +4,7 @@
 //! writes and runs that are wanted *now*; whatever an earlier plan wanted is forgotten.
 
 mod as_merged;
+mod catch_up;
 mod checks;
 mod ci;
 mod code;
@@ -22,6 +23,7 @@ mod merge;
 mod observed;
 mod outbox;
 mod push;
+mod queue;
 mod reasons;
 mod requests;
 mod review;
