@@ -6,7 +6,8 @@ use crate::config::Policy;
 use crate::daemon::repo::Repo;
 use crate::daemon::{Change, Daemon, backoff, indexer};
 use crate::domain::{
-    Materials, Meter, Phase, Role, RunError, RunOrder, RunOutcome, Scope, Sha, Task, Trouble, TroubleKind,
+    Materials, Meter, Phase, Role, RunError, RunOrder, RunOutcome, Scope, Sha, Task, Trouble,
+    TroubleKind,
 };
 use crate::git::Source;
 use crate::runner::Job;
