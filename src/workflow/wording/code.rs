@@ -1,7 +1,7 @@
 //! The pull request and the comments on its pushes and checks. Only what fullsend saw is reported.
 
 use super::{Planner, bullets, exit_words, paragraphs};
-use crate::domain::{Attempt, Change, CheckResult, CheckState, CommandRun, Purpose};
+use crate::domain::{Attempt, Change, CheckResult, CheckState, CommandRun, Purpose, TestStatus};
 use crate::guard::{self, Markdown, md};
 
 impl Planner<'_> {
@@ -20,11 +20,16 @@ impl Planner<'_> {
     pub(in crate::workflow) fn pushed_comment(&self, attempt: &Attempt) -> Markdown {
         let commit =
             attempt.change().map(|change| self.commit_link(&change.commit)).unwrap_or_default();
+        let mut runs = self.record.test_runs.iter();
+        let of_start = runs.rfind(|run| Some(&run.head) == attempt.start.as_ref());
+        let result = of_start.and_then(|run| run.progress.done());
+        let had_failed = result.is_some_and(|result| result.status == TestStatus::Failed);
         let why = Markdown::fixed(match attempt.assignment.purpose {
             Purpose::Fix => "with a new fix",
             Purpose::Rework => "with the requested changes",
             Purpose::CheckFix => "to fix the checks",
-            Purpose::Conflict => "to catch up with the base branch",
+            Purpose::Conflict if had_failed => "to pass the tests as merged",
+            Purpose::Conflict => "to resolve a conflict",
         });
         paragraphs([
             md!("**Pushed {} {}.** Checks and review are next.", commit, why),

@@ -95,6 +95,7 @@ fn a_failure_as_merged_goes_to_the_coder() {
     world.reach(issue, "merged");
     assert_eq!(world.repo.file_at("main", CALLER.0).unwrap(), ". ./lib.sh && new\n");
     assert_eq!(world.detail(issue).rounds.len(), 2);
+    world.post_with(2, "to pass the tests as merged");
 }
 
 #[test]
