@@ -10,8 +10,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 const PREFIX: &str = "refs/tags/";
 
-/// By full name.
-pub(super) struct Tags(BTreeMap<String, Tag>);
+/// A server's tags, by full name.
+pub(super) struct Tags {
+    within: BTreeMap<String, Tag>,
+    /// Those whose target is not here.
+    outside: BTreeMap<String, Tag>,
+}
 
 struct Tag {
     /// The tag's own object, if it is annotated.
@@ -20,8 +24,7 @@ struct Tag {
 }
 
 impl Tags {
-    /// Those among a server's refs whose target is here.
-    pub fn within(repo: &Repository, advertised: &[RemoteHead]) -> Result<Self, Fault> {
+    pub fn among(repo: &Repository, advertised: &[RemoteHead]) -> Result<Self, Fault> {
         let mut tags = BTreeMap::<String, Tag>::new();
         for head in advertised {
             // git2 panics at a name that is not UTF-8, and has no other way to read one.
@@ -33,14 +36,21 @@ impl Tags {
             }
         }
         let is_here = presence(repo)?;
-        tags.retain(|_, tag| is_here(tag.target));
-        Ok(Self(tags))
+        let (within, outside) = tags.into_iter().partition(|(_, tag)| is_here(tag.target));
+        Ok(Self { within, outside })
     }
 
-    /// The annotated ones whose own object is not here. A fetch brings only those of new commits.
-    pub fn missing(&self, repo: &Repository) -> Result<Vec<&str>, Fault> {
+    /// Refspecs for the annotated tags whose own object is not here: a fetch brings only those of
+    /// new commits. libgit2 tries each refspec on each ref, so the shorter way to say it is taken.
+    pub fn missing(&self, repo: &Repository) -> Result<Vec<String>, Fault> {
         let is_here = presence(repo)?;
-        Ok(self.0.iter().filter(|(_, tag)| !is_here(tag.id)).map(|(name, _)| &**name).collect())
+        let missing = self.within.iter().filter(|(_, tag)| !is_here(tag.id));
+        let named: Vec<_> = missing.map(|(name, _)| name.clone()).collect();
+        if named.len() <= self.outside.len() + 1 {
+            return Ok(named);
+        }
+        let others = self.outside.keys().map(|name| format!("^{name}"));
+        Ok([format!("{PREFIX}*:{PREFIX}*")].into_iter().chain(others).collect())
     }
 
     /// Replaces the mirror's tags. They go into one file, since thousands of loose refs would
@@ -58,7 +68,7 @@ impl Tags {
             .map(|(id, name)| (name, format!("{id} {name}\n")))
             .collect();
         let is_here = presence(repo)?;
-        for (name, Tag { id, .. }) in self.0.iter().filter(|(_, tag)| is_here(tag.id)) {
+        for (name, Tag { id, .. }) in self.within.iter().filter(|(_, tag)| is_here(tag.id)) {
             refs.insert(name, format!("{id} {name}\n"));
         }
         if refs.is_empty() && old.is_empty() {

@@ -125,7 +125,9 @@ impl<'a> Fetch<'a> {
         let repo = self.repo;
         remove_stale(&repo.path().join(INCOMING))?;
         remove_stale(&repo.path().join(format!("{INCOMING}.lock")))?;
-        self.download(&[&format!("+{source}:{INCOMING}")])?;
+        let (refspec, mut options) = (format!("+{source}:{INCOMING}"), self.options()?);
+        let fetched = self.connection.fetch(&[refspec], Some(&mut options), None);
+        fetched.map_err(|error| self.remote.explain(&error))?;
         let Some(tip) = super::if_found(repo.refname_to_id(INCOMING))? else { return Ok(None) };
         let name = fetched_ref(source);
         set_ref(repo, &name, tip)?;
@@ -136,20 +138,22 @@ impl<'a> Fetch<'a> {
     }
 
     /// Takes the tags that the server named during [`Self::tip_of`].
-    fn follow_tags(&mut self) -> Result<(), Fault> {
-        let tags = Tags::within(self.repo, self.connection.list()?)?;
+    fn follow_tags(&self) -> Result<(), Fault> {
+        let tags = Tags::among(self.repo, self.connection.list()?)?;
         let missing = tags.missing(self.repo)?;
         if !missing.is_empty() {
-            self.connection = self.remote.connect(self.repo)?;
-            self.download(&missing)?;
+            let mut connection = self.remote.connect(self.repo)?;
+            let downloaded = connection.download(&missing, Some(&mut self.options()?));
+            downloaded.map_err(|error| self.remote.explain(&error))?;
         }
         tags.record(self.repo)
     }
 
-    fn download(&mut self, refspecs: &[&str]) -> Result<(), Fault> {
+    fn options(&self) -> Result<FetchOptions<'a>, Fault> {
+        let cancel = self.cancel;
         let mut callbacks = RemoteCallbacks::new();
-        callbacks.transfer_progress(|_| !self.cancel.is_cancelled());
-        callbacks.sideband_progress(|_| !self.cancel.is_cancelled());
+        callbacks.transfer_progress(move |_| !cancel.is_cancelled());
+        callbacks.sideband_progress(move |_| !cancel.is_cancelled());
         let mut options = FetchOptions::new();
         options
             .remote_callbacks(callbacks)
@@ -158,8 +162,7 @@ impl<'a> Fetch<'a> {
             .download_tags(AutotagOption::None)
             .update_fetchhead(false)
             .custom_headers(&[&self.remote.authorization()])?;
-        let fetched = self.connection.fetch(refspecs, Some(&mut options), None);
-        Ok(fetched.map_err(|error| self.remote.explain(&error))?)
+        Ok(options)
     }
 }
 

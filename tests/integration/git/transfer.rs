@@ -201,17 +201,20 @@ async fn tags_follow_the_server_as_far_as_they_point_into_fetched_history() {
     let first = it.main().await;
     it.mirror.keep(&first).await.unwrap();
     git(it.mirror.path(), &["pack-refs", "--all"]);
-    server(&["tag", "-am", "A release", "v1", "main"]);
+    for name in ["v0.1", "v0.2", "v1"] {
+        server(&["tag", "-am", "A release", name, "main"]);
+    }
     server(&["tag", "moving", "main"]);
-    it.repo.push(MAINTAINER, "topic", &[("a", "2")]);
+    let aside = it.repo.push(MAINTAINER, "topic", &[("a", "2")]);
     server(&["tag", "-am", "Elsewhere", "aside", "topic"]);
     it.main().await;
-    assert_eq!(tags(), "moving commit\nv1 tag");
+    assert_eq!(tags(), "moving commit\nv0.1 tag\nv0.2 tag\nv1 tag");
+    assert!(!it.mirror.contains(&aside).await);
 
     let second = it.repo.push(MAINTAINER, "main", &[("a", "3")]);
     server(&["tag", "-am", "A release", "v2", "main"]);
     server(&["tag", "-f", "moving", "main"]);
-    server(&["tag", "-d", "v1"]);
+    server(&["tag", "-d", "v0.1", "v0.2", "v1"]);
     it.main().await;
     assert_eq!(tags(), "moving commit\nv2 tag");
     assert_eq!(git(it.mirror.path(), &["rev-parse", "moving"]), second.0);
