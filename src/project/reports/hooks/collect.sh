@@ -16,6 +16,6 @@ done
         \( -path '*/surefire-reports/*' -o -path '*/failsafe-reports/*' -o -path '*/test-results/*' \) \
         -exec sh -c 'for file; do printf "\0%s\0" "$file"; cat "$file"; done' sh {} +
 } >"$hooks/reports"
-rm -rf "$hooks/out" "$HOME"/.venv/lib/python3*/site-packages/fullsend_hook.pth \
+rm -rf "$hooks/out" "$HOME"/.venv*/lib/python3*/site-packages/fullsend_hook.pth \
     "${GRADLE_USER_HOME:-$HOME/.gradle}/init.d/fullsend.gradle"
 [ -s "$hooks/reports" ] || exit 3

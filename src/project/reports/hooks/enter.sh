@@ -16,7 +16,7 @@ done
 [ $# = 0 ] || chmod +x "$@"
 
 # This one outlasts `PYTHONPATH=src pytest`.
-for packages in "$HOME"/.venv/lib/python3*/site-packages; do
+for packages in "$HOME"/.venv*/lib/python3*/site-packages; do
     [ ! -w "$packages" ] ||
         echo "import sys; sys.path.append('$hooks/python'); import fullsend_hook" \
             >"$packages/fullsend_hook.pth"
