@@ -28,7 +28,7 @@ fn a_command_runs_as_it_would_without_the_hooks() {
             (without, with) = (without.min(between - start), with.min(between.elapsed()));
         }
         println!("{with:?} with the hooks, {without:?} without");
-        assert!(with < without * 30, "{with:?} against {without:?}");
+        assert!(with < Duration::from_millis(250), "{with:?} against {without:?}");
     });
 }
 
