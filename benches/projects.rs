@@ -15,7 +15,7 @@ use std::{env, fs};
 /// In FOLDER, optional: lines of `name = "path"`, which choose another file to change.
 const OVERRIDES: &str = "sources.toml";
 const NOT_MAIN: &str = "example examples doc docs bench benches benchmark benchmarks fuzz fuzzing \
-    vendor third_party scripts tools dist";
+    vendor third_party bin scripts tools dist";
 const SYNTAX_ERROR: &str = ")( this is not code ]{\n";
 
 #[derive(Deserialize)]

@@ -12,7 +12,7 @@ pub fn part(folder: &Folder) -> Option<Part> {
     let vendor = if vendored { format!(" && {go} mod vendor") } else { String::new() };
     Some(Part {
         fetch: (!vendored).then(|| format!("{go} mod download")),
-        build: Some(format!("{go} test -vet=off -exec true ./...")),
+        build: Some(format!("{go} test -exec true ./...")),
         // Even without a go.sum, as a first dependency cannot be used until there is one.
         lock: Some(format!(
             "{{ {go} list -deps -test ./... >/dev/null || {{ {go} mod tidy{vendor}; }}; }}"

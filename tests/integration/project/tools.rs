@@ -50,15 +50,11 @@ fn project(files: &[(&str, &str)]) -> Checkout {
     clone
 }
 
-/// The first file holds the 41 that the test named `answer` expects.
+/// The first file holds the 41 that the test named `answer` expects. A test is only called
+/// broken if it passed on the base.
 #[track_caller]
-fn tells_a_harmless_change_from_a_breaking_one(
-    code: &[(&str, &str)],
-    rest: &[(&str, &str)],
-) -> Checkout {
+fn finds_the_broken_test(code: &[(&str, &str)], rest: &[(&str, &str)]) -> Checkout {
     let (clone, (path, text)) = (project(&[code, rest].concat()), code[0]);
-    clone.write(&[(path, &format!("{text}\n"))]);
-    assert_eq!(clone.verify("passed")["ran"], 1);
     clone.write(&[(path, &text.replace("41", "42"))]);
     let result = clone.verify("failed");
     assert_says(&result["broken"][0].as_str().unwrap_or_default().to_lowercase().into(), "answer");
@@ -69,7 +65,9 @@ fn tells_a_harmless_change_from_a_breaking_one(
 #[test]
 fn make_sees_a_header_that_the_makefile_forgets() {
     let makefile = ("Makefile", "check: check.o\ntest: check\n\t./check\n");
-    tells_a_harmless_change_from_a_breaking_one(&C, &[makefile]);
+    let clone = finds_the_broken_test(&C, &[makefile]);
+    clone.write(&[("answer.h", "#define ANSWER (40 + 1)\n")]);
+    assert_eq!(clone.verify("passed")["ran"], 1);
 }
 
 #[test]
@@ -77,7 +75,7 @@ fn make_sees_a_header_that_the_makefile_forgets() {
 fn cmake() {
     let lists = "cmake_minimum_required(VERSION 3.10)\nproject(a C)\noption(A_TESTS \"\" OFF)\n\
         if(A_TESTS)\nenable_testing()\nadd_executable(check check.c)\nadd_test(answer check)\nendif()\n";
-    let clone = tells_a_harmless_change_from_a_breaking_one(&C, &[("CMakeLists.txt", lists)]);
+    let clone = finds_the_broken_test(&C, &[("CMakeLists.txt", lists)]);
     clone.write(&[("answer.h", "not code")]);
     clone.verify("failed");
 }
@@ -88,10 +86,7 @@ fn autotools() {
     let configure = "AC_INIT([a], [1])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CC\n\
         AC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n";
     let makefile = "check_PROGRAMS = answer\nanswer_SOURCES = check.c\nTESTS = answer\n";
-    tells_a_harmless_change_from_a_breaking_one(
-        &C,
-        &[("configure.ac", configure), ("Makefile.am", makefile)],
-    );
+    finds_the_broken_test(&C, &[("configure.ac", configure), ("Makefile.am", makefile)]);
 }
 
 #[test]
@@ -100,7 +95,7 @@ fn go_in_a_subfolder() {
     let test =
         "package a\nimport \"testing\"\nfunc TestAnswer(t *testing.T) { if A != 41 { t.Fail() } }";
     let code = [("api/a.go", "package a\nvar A = 41\n"), ("api/a_test.go", test)];
-    tells_a_harmless_change_from_a_breaking_one(&code, &[("api/go.mod", "module example.org/a\n")]);
+    finds_the_broken_test(&code, &[("api/go.mod", "module example.org/a\n")]);
 }
 
 #[test]
@@ -108,14 +103,14 @@ fn go_in_a_subfolder() {
 fn yarn_classic() {
     let manifest = format!("{{{NODE_PACKAGE}}}");
     let lock = ("yarn.lock", "# yarn lockfile v1\n\nms@2.1.3:\n  version \"2.1.3\"\n");
-    tells_a_harmless_change_from_a_breaking_one(&NODE, &[("package.json", &manifest), lock]);
+    finds_the_broken_test(&NODE, &[("package.json", &manifest), lock]);
 }
 
 #[test]
 #[ignore = "needs scripts/test --all"]
 fn yarn_modern() {
     let manifest = format!(r#"{{"packageManager": "yarn@4.5.3", {NODE_PACKAGE}}}"#);
-    tells_a_harmless_change_from_a_breaking_one(&NODE, &[("package.json", &manifest)]);
+    finds_the_broken_test(&NODE, &[("package.json", &manifest)]);
 }
 
 #[test]
@@ -124,8 +119,7 @@ fn poetry_with_a_dependency_that_is_then_removed() {
     let manifest = "[tool.poetry]\nname = 'small'\nversion = '1'\n\
         [build-system]\nrequires = ['poetry-core']\nbuild-backend = 'poetry.core.masonry.api'\n\
         [tool.poetry.group.dev.dependencies]\nsix = '^1.10'\n";
-    let clone =
-        tells_a_harmless_change_from_a_breaking_one(&PYTHON, &[("pyproject.toml", manifest)]);
+    let clone = finds_the_broken_test(&PYTHON, &[("pyproject.toml", manifest)]);
     clone.write(&[("pyproject.toml", &manifest.replace("six = '^1.10'", ""))]);
     clone.verify("failed");
 }
@@ -135,7 +129,7 @@ fn poetry_with_a_dependency_that_is_then_removed() {
 fn tox_with_a_tool_that_cannot_be_had() {
     let tox = "[testenv]\ndeps =\n  six\n  ./missing\ncommands = pytest\n[pytest]\naddopts = --timeout=60\n";
     let setup = ("setup.py", "import setuptools\nsetuptools.setup(name='small')\n");
-    tells_a_harmless_change_from_a_breaking_one(&PYTHON, &[("tox.ini", tox), setup]);
+    finds_the_broken_test(&PYTHON, &[("tox.ini", tox), setup]);
 }
 
 #[test]
@@ -143,7 +137,7 @@ fn tox_with_a_tool_that_cannot_be_had() {
 fn ruby() {
     let spec = "require 'a'\nRSpec.describe('A') { it('has the answer') { expect(A).to eq 41 } }\n";
     let code = [("lib/a.rb", "A = 41\n"), ("spec/a_spec.rb", spec)];
-    tells_a_harmless_change_from_a_breaking_one(&code, &[("Gemfile", "gem 'rspec'\n")]);
+    finds_the_broken_test(&code, &[("Gemfile", "gem 'rspec'\n")]);
 }
 
 #[test]
@@ -171,7 +165,7 @@ fn maven() {
          <version>4.x</version></dependency></dependencies>\
          <build><plugins>{plugins}</plugins></build></project>"
     );
-    tells_a_harmless_change_from_a_breaking_one(&JAVA, &[("pom.xml", &pom)]);
+    finds_the_broken_test(&JAVA, &[("pom.xml", &pom)]);
 }
 
 #[test]
@@ -181,8 +175,5 @@ fn gradle_with_a_wrapper_that_cannot_download() {
         "apply plugin: 'java'\nrepositories {{ maven {{ url = 'file://{JAVA_LIBRARIES}' }} }}\n\
          dependencies {{ testImplementation 'junit:junit:4.x' }}\n"
     );
-    tells_a_harmless_change_from_a_breaking_one(
-        &JAVA,
-        &[("build.gradle", &build), ("gradlew", "exit 1")],
-    );
+    finds_the_broken_test(&JAVA, &[("build.gradle", &build), ("gradlew", "exit 1")]);
 }

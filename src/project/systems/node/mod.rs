@@ -126,9 +126,10 @@ fn install(root: &Package, members: &[Package], manager: &Manager) -> String {
 }
 
 /// Runs the scripts that installing left out: the dependencies' once, the project's own each time.
+/// A dependency's may fail, as many only download a browser or the like, and the tests will tell.
 fn lifecycle(root: &Package, members: &[Package], manager: &Manager) -> String {
     let dependencies =
-        format!("{{ [ -e {COMPILED} ] || {{ {} && touch {COMPILED}; }}; }}", manager.rebuild());
+        format!("{{ [ -e {COMPILED} ] || {{ {}; touch {COMPILED}; }}; }}", manager.rebuild());
     let in_members = |name: &&str| members.iter().any(|member| member.script(name).is_some());
     let of_members =
         LIFECYCLE.into_iter().filter(in_members).map(|name| manager.run_in_members(name));
