@@ -60,7 +60,11 @@ fn main() -> Result<ExitCode> {
     println!("|---|---|---|---|--:|--:|--:|---|");
     let (mut rows, mut notes) = (Vec::new(), Vec::new());
     for name in &names {
-        let row = measure(&folder.join(name), overrides.get(name)).context(name.clone())?;
+        let measured = measure(&folder.join(name), overrides.get(name));
+        let Ok(row) = measured.inspect_err(|it| notes.push(format!("- {name}, left out: {it:#}")))
+        else {
+            continue;
+        };
         let Row { source, language, cold, warm, breaking } = &row;
         let Verdict { tests, ran, reason, .. } = row.harmless();
         println!(
@@ -87,7 +91,11 @@ fn main() -> Result<ExitCode> {
         breaking("passed"),
         notes.join("\n")
     );
-    Ok(if breaking("passed") == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if breaking("passed") == 0 && rows.len() == names.len() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 fn clones_in(folder: &Path) -> Result<Vec<String>> {

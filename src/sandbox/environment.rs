@@ -42,6 +42,14 @@ impl SetupStep {
     pub fn whole(command: impl Into<String>) -> Self {
         Self { part: None, kind: StepKind::Fetch, command: command.into() }
     }
+
+    /// What people are shown. A part's script is fullsend's own, and too long to read.
+    fn label(&self) -> String {
+        match (&self.part, self.kind) {
+            (Some(part), StepKind::Fetch) => format!("# fetch the dependencies for {part}"),
+            _ => self.command.clone(),
+        }
+    }
 }
 
 impl FailedStep {
@@ -125,7 +133,7 @@ impl Sandboxes {
             let unfetched: Vec<_> = failed_fetches(&failed).collect();
             if let Some(first) = unfetched.first().filter(|_| unfetched.len() == fetches) {
                 sandbox.stop().await;
-                return Err(self.set_up_failed(&first.run));
+                return Err(self.set_up_failed(first));
             }
             let workspace = sandbox.into_workspace().await;
             let (cache, name) = (self.cache.clone(), name.clone());
@@ -148,11 +156,11 @@ impl Sandboxes {
             if failed.iter().any(|earlier| earlier.step.part == step.part) {
                 continue;
             }
-            on_line(&format!("$ {}", step.command));
+            on_line(&format!("$ {}", step.label()));
             let script = format!("{prelude}{}", step.command);
             let run = sandbox.stream(&script, self.set_up_timeout(), &mut on_line).await?;
             if !run.passed() {
-                let run = CommandRun { command: step.command.clone(), ..run };
+                let run = CommandRun { command: step.label(), ..run };
                 failed.push(FailedStep { step: step.clone(), run });
             }
         }
@@ -169,14 +177,18 @@ impl Sandboxes {
         self.command_timeout.max(LEAST_SETUP_TIME)
     }
 
-    fn set_up_failed(&self, run: &CommandRun) -> Trouble {
+    fn set_up_failed(&self, FailedStep { step, run }: &FailedStep) -> Trouble {
+        let what = match &step.part {
+            Some(part) => format!("Fetching the dependencies for {part}"),
+            None => format!("The set-up command `{}`", run.command),
+        };
         let ending = match run.exit {
             Some(status) => format!("failed with status {status}"),
             None => format!("did not end in {} minutes", self.set_up_timeout().as_secs() / 60),
         };
         let trouble = Trouble::new(
             TroubleKind::Setup,
-            format!("The set-up command `{}` {ending}.", run.command),
+            format!("{what} {ending}."),
             "Read its output, mend the project or this repository's `setup`, and retry. \
              `fullsend setup` can work the commands out.",
         );

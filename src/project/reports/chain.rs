@@ -147,7 +147,7 @@ fn runner(words: &[&str]) -> Option<Runner> {
         ["cargo", ..] if has("test") || has("nextest") => Runner::Cargo,
         ["go", "test", ..] if !has("-failfast") => Runner::Go,
         ["ctest", ..] => Runner::Ctest,
-        ["mvn" | "mvnw", ..] => Runner::Jvm,
+        ["mvn" | "mvnw", ..] | ["meson", "test", ..] => Runner::Jvm,
         ["gradle" | "gradlew", ..] if has("--continue") && !has("--fail-fast") => Runner::Jvm,
         ["rspec", ..] | ["rake", "test" | "spec"] => Runner::Ruby,
         _ => return None,

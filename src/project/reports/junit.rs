@@ -1,4 +1,4 @@
-//! The JUnit XML files of Surefire and Gradle.
+//! The JUnit XML files of Surefire, Gradle and Meson.
 
 use super::report::{Outcome, Runner, Tally, join, pattern};
 use quick_xml::events::{BytesStart, Event};
@@ -9,8 +9,9 @@ use std::sync::LazyLock;
 /// What a failure outside any test is filed under.
 const NOT_TESTS: [&str; 4] = ["", "classMethod", "executionError", "initializationError"];
 
-static OUTPUT_FOLDER: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"/(?:[^/]+/)?(?:surefire-reports|failsafe-reports|test-results)/.*"));
+static OUTPUT_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"/(?:[^/]+/)?(?:surefire-reports|failsafe-reports|test-results)/.*|.*/meson-logs/.*")
+});
 
 struct Case {
     class: String,

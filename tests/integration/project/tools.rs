@@ -82,6 +82,19 @@ fn cmake() {
 
 #[test]
 #[ignore = "needs scripts/test --all"]
+fn meson() {
+    let build = "project('a', 'c')\ntest('answer', executable('check', 'check.c'))\n";
+    finds_the_broken_test(&C, &[("meson.build", build)]);
+}
+
+#[test]
+fn a_fetch_that_fails_is_named_by_its_part() {
+    let result = project(&[("api/Cargo.toml", "[broken")]).verify("untested");
+    assert_says(&result["reason"], "Fetching the dependencies for Cargo in api/ failed");
+}
+
+#[test]
+#[ignore = "needs scripts/test --all"]
 fn autotools() {
     let configure = "AC_INIT([a], [1])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CC\n\
         AC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n";

@@ -9,6 +9,10 @@ done
     for log in "$hooks"/out/*.events; do
         [ ! -f "$log" ] || { printf '\0%s\0' "$log" && cat "$log"; }
     done
+    for log in "$HOME"/*/meson-logs/testlog.junit.xml ./*/meson-logs/testlog.junit.xml; do
+        # shellcheck disable=SC3013
+        [ ! "$log" -nt "$hooks/out/began" ] || { printf '\0%s\0' "$log" && cat "$log"; }
+    done
     # Folders of fixtures are left out: a build tool's own tests may hold reports.
     [ -z "$java" ] || find . \
         \( -name .git -o -name node_modules -o -name test-classes -o -name resources \) -prune -o \
