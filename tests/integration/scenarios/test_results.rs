@@ -124,15 +124,14 @@ fn behind_a_lint_that_is_red_on_the_base_a_change_is_untested_and_not_merged_una
 }
 
 #[test]
-fn a_test_that_fails_once_is_named_as_flaky_and_an_old_failure_as_old() {
+fn a_test_that_fails_once_is_named_as_flaky_and_pushed() {
     // Nothing outlasts a sandbox, so the clock has to tell the first run from the next.
-    let world = project("", &[ZERO, ("tests/old.sh", "false\n")]);
+    let world = project("", &[ZERO]);
     let flaky = r#"echo "[ \$(date +%s) -gt $(($(date +%s) + 10)) ] || { sleep 11; false; }""#;
     let issue = coded(&world, &format!("{FIX}; {flaky} > tests/shaky.sh"));
     world.reach(issue, "merged");
     for text in [world.repo.pull(2).body, world.post_with(2, "Approved at")] {
         assert!(text.contains("- Flaky: `tests/shaky.sh`"), "{text}");
-        assert!(text.contains("- Failing on the base too: `tests/old.sh`"), "{text}");
     }
     assert!(world.ok("show 1").contains("Flaky:\n    tests/shaky.sh\n"));
 }

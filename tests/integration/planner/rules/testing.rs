@@ -140,3 +140,22 @@ fn new_dependencies_wait_for_a_pinned_go_ahead() {
         assert_eq!(pins(&scene.record), ["draft"]);
     }
 }
+
+#[test]
+fn the_pull_request_and_the_round_name_flaky_tests_and_old_failures_but_show_no_output() {
+    let mut world = opened(WRITER, false, Policy::default());
+    let failures = vec![CommandRun { output: "/home/me".into(), ..CommandRun::default() }];
+    let (flaky, failing_before) = (vec!["shaky".into()], vec!["old".into(); 12]);
+    world.base.next_results.push(TestResult {
+        flaky,
+        failing_before,
+        failures,
+        ..tested(Untested)
+    });
+    world.settle();
+    let site = &world.it().site;
+    for post in [&site.open_pull().unwrap().body, &site.comments.last().unwrap().body] {
+        assert!(post.contains("- Flaky: `shaky`\n- Failing on the base too: `old`, "), "{post}");
+        assert!(post.contains("`old` and 2 more") && !post.contains("/home/me"), "{post}");
+    }
+}
