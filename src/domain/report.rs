@@ -10,6 +10,7 @@ pub type RunOutcome = Result<Report, RunError>;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[expect(clippy::large_enum_variant, reason = "a run makes only one")]
 pub enum Report {
     Triage(TriageReport),
     Code(CodeReport),

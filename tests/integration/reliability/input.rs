@@ -38,6 +38,8 @@ fn binaries_renames_modes_links_and_odd_names_are_reviewed_and_merged() {
            ln -s greet.sh hello && printf '\000\377\001' > logo.bin && echo old > "$(printf 'caf\351')""#,
     );
     let issue = world.open_bug(MAINTAINER);
+    assert!(world.reach(issue, "needs-go-ahead").contains("logo.bin"));
+    world.ok("allow 1");
     world.merges_cleanly(issue);
     let shown = world.prompted(Job::Review, 1);
     for part in ["new mode 100755", "rename to read me.md", "mode 120000", "logo.bin", r"caf\351"] {
