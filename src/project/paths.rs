@@ -13,7 +13,7 @@ const DEPENDENCY_FILES: &str = ".gitmodules .tool-versions \
     gradle.lockfile gradle-wrapper.properties maven-wrapper.properties \
     Gemfile Gemfile.lock gems.rb gems.locked .ruby-version \
     composer.json composer.lock";
-const DEPENDENCY_ENDINGS: &str = ".gemspec .versions.toml .cargo/config.toml .cargo/config \
+const DEPENDENCY_ENDINGS: &str = ".lock .lockfile -lock.json -lock.yaml .lock.json .gemspec .versions.toml .cargo/config.toml .cargo/config \
     .mvn/extensions.xml .mvn/maven.config .bundle/config";
 /// Those that set-up writes when the project commits none.
 const LOCK_FILES: &str = "Cargo.lock package-lock.json pnpm-lock.yaml yarn.lock uv.lock \

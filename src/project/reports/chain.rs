@@ -1,14 +1,16 @@
 //! Tells whether a command that failed had come to its end.
 //!
 //! It had if its last step is a test runner, and every runner among its steps has reported.
-//! Package scripts and shell scripts are followed. Whatever is not understood counts as not.
+//! Package scripts, shell scripts and Make's recipes are followed. Whatever is not understood counts as not.
 
 use super::report::{Runner, Tally};
 use super::steps::split;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, quote};
 use serde_json::Value;
+use std::time::Duration;
 
 const MAX_STEPS: usize = 200;
+const DRY_RUN_TIME: Duration = Duration::from_secs(10);
 const MAX_SCRIPT_BYTES: usize = 1 << 20;
 /// Each runs the one command that its arguments name.
 const WRAPPERS: [&str; 19] = [
@@ -63,6 +65,9 @@ pub(super) async fn came_to_its_end(sandbox: &mut Sandbox, command: &str, tally:
 }
 
 async fn steps_of(sandbox: &mut Sandbox, command: &str) -> Option<Vec<Step>> {
+    if prints_plan(command) {
+        return Some(vec![Step::Runs(Runner::Tap)]);
+    }
     let within = |folder: &str, script: &str| {
         let steps = split(script)?.into_iter().rev();
         // The step that is taken last goes back to where the script was called.
@@ -83,17 +88,35 @@ async fn steps_of(sandbox: &mut Sandbox, command: &str) -> Option<Vec<Step>> {
             ["sh" | "bash", "-c", script] => Some(script.to_owned()),
             ["sh" | "bash", path, ..] => Some(read(sandbox, &folder, path).await?),
             [path, ..] if path.ends_with(".sh") => Some(read(sandbox, &folder, path).await?),
+            [path, ..] if path.contains('/') && classify(&words) == Step::Other => {
+                read(sandbox, &folder, path).await.filter(|text| prints_plan(text))
+            }
+            ["make", ref rest @ ..] => Some(recipe(sandbox, &folder, rest).await?),
             ["npm" | "pnpm" | "yarn", ref rest @ ..] => {
                 package_script(&read(sandbox, &folder, "package.json").await?, rest)
             }
             _ => None,
         };
         match script {
+            Some(script) if prints_plan(&script) => steps.push(Step::Runs(Runner::Tap)),
             Some(script) => waiting.extend(within(&folder, &script)?),
             None => steps.push(classify(&words)),
         }
     }
     None
+}
+
+/// A script that prints a TAP plan is a runner itself, and the plan says whether it got through.
+fn prints_plan(script: &str) -> bool {
+    ["echo 1..", "\"1..", "'1.."].iter().any(|plan| script.contains(plan))
+}
+
+/// The commands that Make runs for these arguments, now that all is built.
+async fn recipe(sandbox: &mut Sandbox, folder: &str, arguments: &[&str]) -> Option<String> {
+    let arguments: Vec<_> = arguments.iter().map(|word| quote(word)).collect();
+    let dry_run = format!("cd {} && make -n -s {}", quote(folder), arguments.join(" "));
+    let run = sandbox.run(&dry_run, DRY_RUN_TIME).await.ok()?;
+    run.passed().then_some(run.output)
 }
 
 fn resolve(folder: &str, path: &str) -> String {

@@ -19,7 +19,6 @@ fn a_sound_set_up_passes_and_nothing_is_written() {
         0,
         &[
             "ok    The sandbox is bubblewrap",
-            "warn  `memory_mb` holds for each process",
             "ok    Agent main is the built-in agent, on scripted (anthropic).",
             "warn  scripted has no known price",
             "ok    Commits are by the GitHub account, unsigned.",

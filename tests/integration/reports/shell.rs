@@ -49,6 +49,8 @@ fn a_failure_is_the_whole_story_only_in_the_last_step() {
         ("ci/last.sh", "#!/bin/sh\nset -e\n# it's a comment\necho 'a && b'\n./bats \\\n  x 2>&1\n"),
         ("ci/first.sh", "set -e\n./bats\necho more"),
         ("ci/loop.sh", "set -e\nfor x in 1 2; do\n./bats\ndone"),
+        ("own", "#!/bin/sh\nfor x in a; do echo not ok 1 $x; done; echo 1..1; exit 1"),
+        ("Makefile", "last:\n\ttrue\n\t./bats\nfirst:\n\t./bats\n\ttrue\n"),
     ];
     let stopped = "- a\nstopped";
     check(
@@ -58,6 +60,11 @@ fn a_failure_is_the_whole_story_only_in_the_last_step() {
             ("true && A=1 env B=2 ./bats", 1, "- a"),
             ("cd ci && ../bats", 1, "- a"),
             ("sh ci/last.sh", 1, "- a"),
+            ("./own", 1, "- a"),
+            ("sh own", 1, "- a"),
+            ("make -k last", 2, "- a"),
+            ("make -k first", 2, stopped),
+            ("./own && true", 1, stopped),
             ("./bats && true", 1, stopped),
             ("./bats && ./bats", 1, stopped),
             ("./bats && pytest", 1, stopped),
