@@ -64,6 +64,11 @@ impl Secrets {
         self.0.get(name).map(|value| value.expose_secret().trim()).filter(|value| !value.is_empty())
     }
 
+    /// All that [`Self::var`] finds.
+    pub fn vars(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.keys().filter_map(|name| Some((name.as_str(), self.var(name)?)))
+    }
+
     fn credential(&self, name: &str) -> Result<Option<SecretString>, Trouble> {
         match self.var(name) {
             Some(value) if !fits_a_header(value) => Err(Trouble::new(

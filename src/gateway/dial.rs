@@ -1,6 +1,7 @@
 //! Opens the connections that the host rules allow, directly or through this computer's proxy.
 
-use super::hosts::{HostRules, parse_host};
+use super::hosts::{HostRules, is_link_local, parse_host};
+use super::registries::UNUSABLE_HOST;
 use crate::config::Secrets;
 use crate::domain::named_address;
 use http::header::{HOST, PROXY_AUTHORIZATION};
@@ -14,7 +15,7 @@ use std::time::Duration;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_util::either::Either;
-use url::Host;
+use url::{Host, Url};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// How long one address has to itself before the next is tried beside it.
@@ -28,6 +29,10 @@ pub(super) enum Denial {
     NotAllowed(String),
     #[error("{0} is not a public address, and is not in allow_hosts")]
     NotPublic(String),
+    #[error("{0} was refused, since a registry with a credential is only read, below its own path")]
+    OutsideRegistry(String),
+    #[error("a registry in your settings cannot be used in a sandbox. `fullsend doctor` says why")]
+    UnusableRegistry,
     #[error("the connection failed: {0}")]
     Failed(#[from] io::Error),
 }
@@ -38,9 +43,16 @@ impl From<hyper::Error> for Denial {
     }
 }
 
-pub(super) struct Target {
-    host: Host,
-    port: u16,
+impl From<reqwest::Error> for Denial {
+    fn from(error: reqwest::Error) -> Self {
+        io::Error::other(format!("{:#}", anyhow::Error::from(error))).into()
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Target {
+    pub(super) host: Host,
+    pub(super) port: u16,
 }
 
 impl Target {
@@ -48,6 +60,10 @@ impl Target {
         let plain = !is_tunnel && uri.scheme_str() == Some("http");
         let port = if plain { uri.port_u16().or(Some(80)) } else { uri.port_u16() }?;
         (plain || is_tunnel).then_some(Self { host: parse_host(uri.host()?)?, port })
+    }
+
+    pub fn of_url(url: &Url) -> Option<Self> {
+        Some(Self { host: parse_host(url.host_str()?)?, port: url.port_or_known_default()? })
     }
 
     pub fn on_loopback(port: u16) -> Self {
@@ -97,13 +113,33 @@ impl Dialer {
         target: &Target,
         scheme: &str,
     ) -> Result<(TcpStream, Option<Intercept>), Denial> {
+        let (addresses, upstream) = self.route(target, scheme).await?;
+        Ok((connect_to_any(addresses).await?, upstream))
+    }
+
+    pub fn upstream_for(&self, origin: &str) -> Result<Option<Intercept>, Denial> {
+        Ok(self.upstream.intercept(&origin.parse().map_err(|_| Denial::Malformed)?))
+    }
+
+    /// The addresses to connect to, if the rules allow the target.
+    pub async fn route(
+        &self,
+        target: &Target,
+        scheme: &str,
+    ) -> Result<(Vec<SocketAddr>, Option<Intercept>), Denial> {
+        if target.host == Host::Domain(UNUSABLE_HOST) {
+            return Err(Denial::UnusableRegistry);
+        }
         if !self.rules.allows_host(&target.host, target.port) {
             return Err(Denial::NotAllowed(target.as_entry()));
         }
-        let uri = format!("{scheme}://{}", target.with_port());
-        let upstream = self.upstream.intercept(&uri.parse().map_err(|_| Denial::Malformed)?);
+        let upstream = self.upstream_for(&format!("{scheme}://{}", target.with_port()))?;
+        let is_registry = self.rules.is_registry(&target.host, target.port);
+        let is_allowed = |address: &SocketAddr| {
+            self.rules.allows_address(*address) || (is_registry && !is_link_local(address.ip()))
+        };
         let (allowed, refused): (Vec<_>, Vec<_>) = match resolve(&target.with_port()).await {
-            Ok(found) => found.into_iter().partition(|found| self.rules.allows_address(*found)),
+            Ok(found) => found.into_iter().partition(is_allowed),
             // Behind a proxy, outside names often resolve only there.
             Err(_) if upstream.is_some() => Default::default(),
             Err(error) => return Err(error.into()),
@@ -121,7 +157,7 @@ impl Dialer {
             Some(proxy) => resolve(&address_of(proxy)?).await?,
             None => allowed,
         };
-        Ok((connect_to_any(addresses).await?, upstream))
+        Ok((addresses, upstream))
     }
 
     pub async fn tunnel(

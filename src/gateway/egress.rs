@@ -2,11 +2,12 @@
 
 use super::dial::{Denial, Dialer, Target};
 use super::hosts::HostRules;
+use super::reply::{Reply, closing, remove_hop_headers, streamed, whole};
+use super::sign_in::{SignIn, Site};
 use crate::config::Secrets;
-use bytes::Bytes;
-use http::header::{CONNECTION, HOST, PROXY_AUTHORIZATION};
-use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode, Uri};
-use http_body_util::{Either, Full};
+use futures::future::BoxFuture;
+use http::header::{HOST, PROXY_AUTHORIZATION};
+use http::{HeaderValue, Method, Request, Response, StatusCode, Uri};
 use hyper::body::Incoming;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
@@ -15,6 +16,7 @@ use std::convert::Infallible;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -22,12 +24,15 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 /// More wait their turn, so that a sandbox cannot use up the daemon's file descriptors.
 const MAX_CONNECTIONS: usize = 128;
 const MAX_REPORTED_HOSTS: usize = 32;
+const MAX_REGISTRY_FAILURES: usize = 3;
 
 /// Told of each refused host once, in a form that `allow_hosts` takes.
 pub type OnRefused = Arc<dyn Fn(&str) + Send + Sync>;
 
 type Slot = Arc<OwnedSemaphorePermit>;
-type Reply = Response<Either<Incoming, Full<Bytes>>>;
+
+trait Stream: AsyncRead + AsyncWrite + Unpin + Send + 'static {}
+impl<S: AsyncRead + AsyncWrite + Unpin + Send + 'static> Stream for S {}
 
 /// Serves until it is dropped, which also cuts every open connection.
 pub struct Egress {
@@ -37,6 +42,8 @@ pub struct Egress {
 
 struct Proxy {
     dialer: Dialer,
+    sign_in: SignIn,
+    registry_failures: Mutex<Vec<String>>,
     on_refused: OnRefused,
     reported: Mutex<HashSet<String>>,
     slots: Arc<Semaphore>,
@@ -48,27 +55,40 @@ impl Egress {
     pub fn start(
         socket: &Path,
         rules: HostRules,
+        sign_in: SignIn,
         environment: &Secrets,
         on_refused: OnRefused,
     ) -> std::io::Result<Self> {
         let listener = UnixListener::bind(socket)?;
         let (dialer, stop) = (Dialer::new(rules, environment), CancellationToken::new());
         let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-        let proxy = Arc::new(Proxy { dialer, on_refused, reported: Mutex::default(), slots, stop });
+        let proxy = Arc::new(Proxy {
+            dialer,
+            sign_in,
+            registry_failures: Mutex::default(),
+            on_refused,
+            reported: Mutex::default(),
+            slots,
+            stop,
+        });
         proxy.spawn(proxy.clone().accept(listener, Proxy::serve));
         Ok(Self { _stop: proxy.stop.clone().drop_guard(), proxy })
     }
 
-    /// Leads `socket` straight to a port of this computer's loopback, if the rules allow that one.
-    /// Programs do not ask a proxy for their own loopback.
-    pub fn relay(&self, socket: &Path, port: u16) -> std::io::Result<()> {
-        let relay = move |proxy: Arc<Proxy>, mut client: UnixStream, slot: Slot| async move {
-            let _held_while_open = slot;
-            let mut server = proxy.dialer.tunnel(&Target::on_loopback(port)).await.ok()?;
-            tokio::io::copy_bidirectional(&mut client, &mut server).await.ok()
+    /// Leads `socket` straight to the target, if the rules allow that one.
+    pub fn relay(&self, socket: &Path, target: Target) -> std::io::Result<()> {
+        let relay = move |proxy: Arc<Proxy>, client: UnixStream, slot: Slot| {
+            let target = target.clone();
+            async move { proxy.tunnel(&target, async { Some(client) }, slot).await.ok() }
         };
         self.proxy.spawn(self.proxy.clone().accept(UnixListener::bind(socket)?, relay));
         Ok(())
+    }
+
+    /// The last few requests to a registry with a credential that could not be passed on. Clients
+    /// seldom show the reason that they were given.
+    pub fn registry_failures(&self) -> Vec<String> {
+        self.proxy.registry_failures.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 }
 
@@ -102,19 +122,77 @@ impl Proxy {
         server.serve_connection(TokioIo::new(stream), service).with_upgrades().await.ok();
     }
 
-    async fn answer(&self, request: Request<Incoming>, slot: Slot) -> Result<Reply, Denial> {
+    async fn answer(
+        self: &Arc<Self>,
+        request: Request<Incoming>,
+        slot: Slot,
+    ) -> Result<Reply, Denial> {
         let is_tunnel = request.method() == Method::CONNECT;
         let target = Target::of(request.uri(), is_tunnel).ok_or(Denial::Malformed)?;
-        if !is_tunnel {
-            return self.forward(request, &target).await;
+        if is_tunnel {
+            let client = async { hyper::upgrade::on(request).await.ok().map(TokioIo::new) };
+            self.tunnel(&target, client, slot).await?;
+            return Ok(Response::new(whole("")));
         }
-        let mut server = self.dialer.tunnel(&target).await?;
+        let reply = match self.sign_in.site(&target) {
+            Some(site) => self.ask_site(site, request).await,
+            None => self.forward(request, &target).await?,
+        };
+        Ok(closing(reply))
+    }
+
+    /// Returns once the target is ready for `client`.
+    async fn tunnel(
+        self: &Arc<Self>,
+        target: &Target,
+        client: impl Future<Output = Option<impl Stream>> + Send + 'static,
+        slot: Slot,
+    ) -> Result<(), Denial> {
+        if let Some(site) = self.sign_in.site(target) {
+            let (proxy, site) = (self.clone(), site.clone());
+            self.spawn(async move {
+                let _held_while_open = slot;
+                proxy.stand_in_for(site, Box::new(client.await?)).await
+            });
+            return Ok(());
+        }
+        let mut server = self.dialer.tunnel(target).await?;
         self.spawn(async move {
             let _held_while_open = slot;
-            let mut client = TokioIo::new(hyper::upgrade::on(request).await.ok()?);
-            tokio::io::copy_bidirectional(&mut client, &mut server).await.ok()
+            tokio::io::copy_bidirectional(&mut client.await?, &mut server).await.ok()
         });
-        Ok(Response::new(Either::Right(Full::default())))
+        Ok(())
+    }
+
+    /// Answers in the site's place, so as to see each request.
+    fn stand_in_for(
+        self: Arc<Self>,
+        site: Arc<Site>,
+        client: Box<dyn Stream>,
+    ) -> BoxFuture<'static, Option<()>> {
+        Box::pin(async move {
+            let client: Box<dyn Stream> = match &site.tls {
+                Some(tls) => Box::new(tls.accept(client).await.ok()?),
+                None => client,
+            };
+            let service = service_fn(move |request| {
+                let (proxy, site) = (self.clone(), site.clone());
+                async move { Ok::<_, Infallible>(proxy.ask_site(&site, request).await) }
+            });
+            let server = hyper::server::conn::http1::Builder::new();
+            server.serve_connection(TokioIo::new(client), service).await.ok()
+        })
+    }
+
+    async fn ask_site(&self, site: &Site, request: Request<Incoming>) -> Reply {
+        site.answer(request, &self.dialer).await.unwrap_or_else(|denial| {
+            let mut failures =
+                self.registry_failures.lock().unwrap_or_else(PoisonError::into_inner);
+            failures.retain(|failure| *failure != denial.to_string());
+            failures.insert(0, denial.to_string());
+            failures.truncate(MAX_REGISTRY_FAILURES);
+            self.deny(denial)
+        })
     }
 
     async fn forward(
@@ -139,21 +217,22 @@ impl Proxy {
         self.spawn(connection);
         let mut response = sender.send_request(request).await?;
         remove_hop_headers(response.headers_mut());
-        Ok(response.map(Either::Left))
+        Ok(response.map(streamed))
     }
 
     fn deny(&self, denial: Denial) -> Reply {
         let status = match &denial {
             Denial::Malformed => StatusCode::BAD_REQUEST,
             Denial::Failed(_) => StatusCode::BAD_GATEWAY,
+            Denial::OutsideRegistry(_) | Denial::UnusableRegistry => StatusCode::FORBIDDEN,
             Denial::NotAllowed(host) | Denial::NotPublic(host) => {
                 self.report(host);
                 StatusCode::FORBIDDEN
             }
         };
-        let mut reply = Response::new(Either::Right(format!("fullsend: {denial}\n").into()));
+        let mut reply = Response::new(whole(format!("fullsend: {denial}\n")));
         *reply.status_mut() = status;
-        reply
+        closing(reply)
     }
 
     fn report(&self, host: &str) {
@@ -162,14 +241,5 @@ impl Proxy {
             drop(reported);
             (self.on_refused)(host);
         }
-    }
-}
-
-fn remove_hop_headers(headers: &mut HeaderMap) {
-    let listed = headers.get_all(CONNECTION).iter().filter_map(|value| value.to_str().ok());
-    let listed: Vec<_> = listed.flat_map(|names| names.split(',')).map(str::to_owned).collect();
-    let always = ["connection", "keep-alive", "proxy-authorization", "proxy-connection", "upgrade"];
-    for name in listed.iter().map(|name| name.trim()).chain(always) {
-        headers.remove(name);
     }
 }

@@ -28,6 +28,8 @@ const NOT_PUBLIC_V4: [([u8; 4], u32); 15] = [
 pub struct HostRules {
     entries: Vec<Entry>,
     any_public: bool,
+    /// Reachable at whatever address they have.
+    registries: Vec<(Host, u16)>,
 }
 
 #[derive(Debug, Clone)]
@@ -44,12 +46,20 @@ impl HostRules {
     pub fn only(allow_hosts: &[String]) -> Self {
         let entries =
             allow_hosts.iter().filter_map(|text| Entry::parse(host_opened_by(text))).collect();
-        Self { entries, any_public: false }
+        Self { entries, ..Self::default() }
     }
 
     /// For set-up: every public host as well.
     pub fn any_public(allow_hosts: &[String]) -> Self {
         Self { any_public: true, ..Self::only(allow_hosts) }
+    }
+
+    pub fn add_registry(&mut self, host: Host, port: u16) {
+        self.registries.push((host, port));
+    }
+
+    pub fn is_registry(&self, host: &Host, port: u16) -> bool {
+        self.registries.iter().any(|known| (&known.0, known.1) == (host, port))
     }
 
     /// The ports that are named together with `127.0.0.1`.
@@ -117,6 +127,13 @@ pub fn is_public(address: IpAddr) -> bool {
     match address.to_canonical() {
         IpAddr::V4(address) => is_public_v4(address),
         IpAddr::V6(address) => is_public_v6(address),
+    }
+}
+
+pub fn is_link_local(address: IpAddr) -> bool {
+    match address.to_canonical() {
+        IpAddr::V4(address) => address.is_link_local(),
+        IpAddr::V6(address) => address.is_unicast_link_local(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Runs inside a sandbox and leads loopback ports to the Unix sockets that were mounted there.
 
-use std::io;
+use super::{PROXY_PORT, own_servers};
+use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
 use std::os::unix::net::UnixStream;
 use std::thread;
@@ -45,14 +46,32 @@ fn listen(port: &str) -> io::Result<()> {
 }
 
 fn relay(client: &TcpStream, port: u16) -> io::Result<()> {
-    let host = &UnixStream::connect(socket_path(port))?;
     client.set_nodelay(true)?;
+    let routed = (port == PROXY_PORT).then(|| own_servers::route(client)).transpose()?;
+    match routed.unwrap_or_default() {
+        (start, Some(server)) => join(client, &start, &server, TcpStream::shutdown),
+        (start, None) => {
+            join(client, &start, &UnixStream::connect(socket_path(port))?, UnixStream::shutdown)
+        }
+    }
+}
+
+/// `start` is what has been read from the client already.
+fn join<S: Sync>(
+    client: &TcpStream,
+    start: &[u8],
+    server: &S,
+    shutdown: fn(&S, Shutdown) -> io::Result<()>,
+) -> io::Result<()>
+where
+    for<'a> &'a S: Read + Write,
+{
     thread::scope(|scope| {
         thread::Builder::new().spawn_scoped(scope, || {
-            let _ = io::copy(&mut &*client, &mut &*host);
-            host.shutdown(Shutdown::Write)
+            let _ = io::copy(&mut start.chain(client), &mut { server });
+            shutdown(server, Shutdown::Write)
         })?;
-        let _ = io::copy(&mut &*host, &mut &*client);
+        let _ = io::copy(&mut { server }, &mut &*client);
         client.shutdown(Shutdown::Write)
     })
 }

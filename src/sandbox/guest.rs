@@ -3,7 +3,7 @@
 use super::disk::Workspace;
 use super::runtime::{Mount, Runtime, package_root};
 use super::spec::{HOME, INBOX, Spec, WORKSPACE};
-use super::{failure, forwarder, quote};
+use super::{failure, forwarder, quote, trust_store};
 use anyhow::{Context, Result, bail};
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -15,7 +15,7 @@ const USER: &str = "agent";
 /// At the system's level, so that any setting of a project or a test overrides it.
 const GIT_IDENTITY: &str = "[user]\nname = fullsend\nemail = fullsend@localhost\n";
 /// Each names a file of trusted certificates.
-const CERTIFICATE_VARIABLES: [&str; 7] = [
+pub const CERTIFICATE_VARIABLES: [&str; 7] = [
     "SSL_CERT_FILE",
     "CURL_CA_BUNDLE",
     "GIT_SSL_CAINFO",
@@ -88,7 +88,14 @@ impl Guest {
             guest.add_program(number, program, &workspace.inbox())?;
         }
         if !spec.services.is_empty() {
-            guest.add_certificates(&workspace.inbox())?;
+            guest.add_certificates(&workspace.inbox(), &spec.certificates)?;
+        }
+        for (path, text) in &spec.home_files {
+            let (path, text) = (quote(&format!("{HOME}/{path}")), quote(text));
+            guest.boot += &format!(
+                "path={path}; [ -e \"$path\" ] || \
+                 {{ mkdir -p \"${{path%/*}}\" && printf %s {text} >\"$path\"; }}\n"
+            );
         }
         for (name, value) in &spec.env {
             guest.export(name, value)?;
@@ -148,17 +155,24 @@ impl Guest {
     }
 
     /// Makes each tool trust what it trusts on the host.
-    fn add_certificates(&mut self, inbox: &Path) -> Result<()> {
+    fn add_certificates(&mut self, inbox: &Path, more: &str) -> Result<()> {
         let named = |name: &str| std::env::var_os(name).map(PathBuf::from).filter(|p| p.is_file());
         let system = SYSTEM_CERTIFICATES.iter().map(PathBuf::from).find(|path| path.is_file());
         let usual = named("SSL_CERT_FILE").or(system);
+        let bundle = |file: Option<&PathBuf>| -> Result<String> {
+            Ok(certificates_in(&file.map(fs::read).transpose()?.unwrap_or_default()) + more)
+        };
+        fs::write(inbox.join("certificates.jks"), trust_store::build(&bundle(usual.as_ref())?))?;
         let mut copied = Vec::new();
         for name in CERTIFICATE_VARIABLES {
-            let Some(file) = named(name).or_else(|| usual.clone()) else { continue };
+            let file = named(name).or_else(|| usual.clone());
+            if file.is_none() && more.is_empty() {
+                continue;
+            }
             let number = copied.iter().position(|known| *known == file).unwrap_or(copied.len());
             let copy = format!("certificates-{number}.pem");
             if number == copied.len() {
-                fs::write(inbox.join(&copy), certificates_in(&fs::read(&file)?))?;
+                fs::write(inbox.join(&copy), bundle(file.as_ref())?)?;
                 copied.push(file);
             }
             self.export(name, &format!("{INBOX}/{copy}"))?;
@@ -192,10 +206,10 @@ impl Guest {
 }
 
 /// A bundle without any private key that shares its file.
-fn certificates_in(bundle: &[u8]) -> String {
+pub fn certificates_in(bundle: &[u8]) -> String {
     String::from_utf8_lossy(bundle)
         .split("-----BEGIN ")
         .filter(|block| block.lines().next().is_some_and(|kind| kind.contains("CERTIFICATE-----")))
-        .flat_map(|block| ["-----BEGIN ", block])
+        .flat_map(|block| ["-----BEGIN ", block.trim_end(), "\n"])
         .collect()
 }

@@ -10,6 +10,10 @@ pub const WORKSPACE: &str = "/workspace";
 pub const SCRATCH: &str = "/scratch";
 /// The throwaway home folder.
 pub const HOME: &str = "/sandbox/home";
+/// The port inside at which the egress proxy answers.
+pub const PROXY_PORT: u16 = 3128;
+/// The trusted certificates for Java, in a sandbox that has services.
+pub const JAVA_TRUST_STORE: &str = "/sandbox/inbox/certificates.jks";
 /// What the host hands in. Read-only.
 pub(super) const INBOX: &str = "/sandbox/inbox";
 /// The repository's objects. Read-only.
@@ -29,6 +33,10 @@ pub struct Spec {
     pub usual_image: String,
     pub environment: Option<Environment>,
     pub env: Vec<(String, String)>,
+    /// Texts by their paths in the home folder. A file that is there already stays.
+    pub home_files: Vec<(String, String)>,
+    /// Trusted besides the host's own, as PEM.
+    pub certificates: String,
     /// The only ways out.
     pub services: Vec<Service>,
     /// Executables of the host, made visible read-only and put on `PATH` under their file names.
@@ -48,6 +56,8 @@ impl Spec {
             usual_image: "docker.io/library/debian".into(),
             environment: None,
             env: Vec::new(),
+            home_files: Vec::new(),
+            certificates: String::new(),
             services: Vec::new(),
             programs: Vec::new(),
             submodules: Vec::new(),

@@ -111,8 +111,8 @@ impl Workbench {
             Err(trouble) if trouble.kind == TroubleKind::Setup => {
                 // A refused host is for the maintainer to allow, not for the coder to mend.
                 let explained = network.explain(trouble.clone());
-                return match explained == trouble {
-                    true => Ok(Err(trouble.output.unwrap_or_default())),
+                return match explained.problem == trouble.problem {
+                    true => Ok(Err(explained.output.unwrap_or_default())),
                     false => Err(explained),
                 };
             }
@@ -151,6 +151,7 @@ impl Workbench {
         }
         let hosts = (&policy.allow_hosts, network.fingerprint());
         let key = format!("{:?}", (self.dependencies_at(commit).await?, hosts, scope));
+        network.problems().iter().for_each(|problem| self.transcript.note(problem.clone()));
         let show = self.step_output(format!("Setting up at {}.", commit.short()));
         let spec = self.spec_on(network, commit).await?;
         self.host.sandboxes.prepare(spec, &steps, &key, show).await.map(Some)

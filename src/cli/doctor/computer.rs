@@ -3,10 +3,11 @@
 use super::Report;
 use crate::cli::context::{Context, describe_agent};
 use crate::config::{AgentKind, AgentSettings, Config};
+use crate::gateway::Registries;
 use crate::model::price_of;
 use crate::protocol::{Call, Client, ClientError, Reply};
 use crate::sandbox::{Sandboxes, WorkspaceKind};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 const DAEMON_ANSWER: Duration = Duration::from_secs(10);
@@ -22,8 +23,24 @@ pub async fn check(context: &Context, config: &Config, report: &mut Report) {
         }
         Err(error) => report.fail(error.to_string(), "Check HOME and the XDG_* variables."),
     }
+    registries(context, report);
     agents(context, config, report);
     commits(report).await;
+}
+
+fn registries(context: &Context, report: &mut Report) {
+    let found = Registries::read(&context.secrets);
+    let mut signed_in = BTreeMap::new();
+    for registry in &found.list {
+        *signed_in.entry(registry.url.as_str()).or_default() |= registry.credential.is_some();
+    }
+    for (url, signed_in) in signed_in {
+        let login = if signed_in { ", with your login added outside the sandbox" } else { "" };
+        report.ok(format!("Set-up may use your registry {url}{login}."));
+    }
+    for problem in &found.problems {
+        report.warn(problem, "A set-up that needs it will fail.");
+    }
 }
 
 async fn daemon(context: &Context, report: &mut Report) {

@@ -13,7 +13,7 @@ mod view;
 pub use engine::remove_container_of;
 pub use memory::MemoryWatch;
 pub use process::{Launch, Process};
-pub use toolchains::package_root;
+pub use toolchains::{on_path, package_root};
 
 use super::disk::{Cache, Workspace};
 use super::failure::{self, blocking};

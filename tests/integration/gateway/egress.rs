@@ -1,7 +1,7 @@
 //! The egress proxy, against servers that each test starts on loopback.
 
 use fullsend::config::Secrets;
-use fullsend::gateway::{Egress, HostRules};
+use fullsend::gateway::{Egress, HostRules, SignIn};
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
@@ -51,7 +51,14 @@ impl Proxy {
         let log = refused.clone();
         let on_refused = Arc::new(move |host: &str| log.lock().unwrap().push(host.into()));
         let environment = Secrets::from_vars(variables.iter().copied());
-        let egress = Egress::start(&dir.path().join("s"), rules, &environment, on_refused).unwrap();
+        let egress = Egress::start(
+            &dir.path().join("s"),
+            rules,
+            SignIn::default(),
+            &environment,
+            on_refused,
+        )
+        .unwrap();
         Self { dir, refused, egress }
     }
 

@@ -2,3 +2,4 @@
 
 mod egress;
 mod hosts;
+mod registries;
