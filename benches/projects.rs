@@ -133,7 +133,7 @@ fn main_source(clone: &Path) -> Result<String> {
     let listing = git(Command::new("git").args(["ls-files", "-z"]).current_dir(clone))?;
     let is_main = |path: &&str| {
         let is_aside = |name| NOT_MAIN.split(' ').any(|it| it == name);
-        !is_test(path) && !path.contains(".d.") && !path.split('/').any(is_aside)
+        !is_test(path) && !path.contains(".d.") && !path.split(['/', '.']).any(is_aside)
     };
     let size = |path| fs::metadata(clone.join(path)).map_or(0, |data| data.len());
     let files: Vec<_> = (listing.split('\0').filter(is_main))
