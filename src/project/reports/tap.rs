@@ -50,6 +50,8 @@ impl Tap {
         let indent = line.len() - text.len();
         if self.document.in_yaml && (indent > 0 || text.is_empty()) {
             self.document.in_yaml = text != "...";
+            // Its summary never comes if `node:test` is used in another runner's worker.
+            self.document.is_from_node |= text.starts_with("duration_ms: ");
             return;
         }
         self.document.in_yaml = text == "---" && indent > 0 && !self.document.levels.is_empty();

@@ -63,6 +63,14 @@ fn tap_needs_a_plan_or_a_version() {
 }
 
 #[test]
+fn tap_that_a_test_of_another_node_runner_prints_is_not_a_result() {
+    let printed = "TAP version 13\nok 1 - inner\n  ---\n  duration_ms: 9.4\n  ...";
+    let log = "{\"runner\":\"node\"}\n{\"passed\":\"a\"}\n{\"end\":0}";
+    assert_eq!(lines(read_reports(printed, &[("1.events", log)]).as_ref()), expected("+ a"));
+    assert_output(printed, "+ inner\n! The TAP plan was not met.");
+}
+
+#[test]
 fn a_reactor_that_skips_a_module_stopped_early() {
     assert_output(
         "[INFO] Reactor Summary:\n[INFO] b ....... SKIPPED\n[INFO] BUILD FAILURE",
