@@ -16,12 +16,7 @@ const MAX_COMPARED_BYTES: usize = 512 << 20;
 impl Mirror {
     /// Sorted, with both sides of a rename.
     pub async fn changed_paths(&self, from: &Sha, to: &Sha) -> Result<Vec<String>> {
-        let (from, to) = (from.clone(), to.clone());
-        self.with(move |repo| {
-            let diff = compare(repo, &from, &to, DiffOptions::new().include_typechange(true))?;
-            Ok(diff.deltas().map(|delta| String::from_utf8_lossy(path_of(&delta)).into()).collect())
-        })
-        .await
+        Ok(self.edits(from, to).await?.into_iter().map(|edit| edit.path).collect())
     }
 
     /// What turns the files of `from` into those of `to`, submodules aside.

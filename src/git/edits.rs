@@ -1,9 +1,10 @@
 //! What a change does to each file, and to each run of lines.
 
 use super::diff::{compare, path_of};
-use super::{Mirror, Result};
+use super::{Mirror, Result, find_commit};
 use crate::domain::Sha;
-use git2::{DiffOptions, FileMode};
+use git2::{DiffOptions, FileMode, Oid};
+use std::collections::{BTreeMap, HashSet};
 
 /// Larger files are not compared line by line.
 const MAX_TEXT_BYTES: i64 = 4 << 20;
@@ -44,20 +45,40 @@ impl FileSize {
 }
 
 impl Mirror {
-    /// In order of path. A rename is a deletion and an addition.
+    /// In order of path. A rename is a deletion and an addition. Unlike libgit2's comparison, this
+    /// one does not look into folders that are the same.
     pub async fn edits(&self, from: &Sha, to: &Sha) -> Result<Vec<FileEdit>> {
         let (from, to) = (from.clone(), to.clone());
         self.with(move |repo| {
-            let diff = compare(repo, &from, &to, DiffOptions::new().include_typechange(true))?;
-            let edits = diff.deltas().map(|delta| FileEdit {
-                path: String::from_utf8_lossy(path_of(&delta)).into(),
-                kind: match (delta.old_file().exists(), delta.new_file().exists()) {
-                    (false, _) => EditKind::Added,
-                    (_, false) => EditKind::Deleted,
-                    _ => EditKind::Modified,
-                },
-            });
-            Ok(edits.collect())
+            let roots = [find_commit(repo, &from)?.tree_id(), find_commit(repo, &to)?.tree_id()];
+            let (mut folders, mut edits) = (vec![(String::new(), roots.map(Some))], Vec::new());
+            while let Some((folder, trees)) = folders.pop() {
+                let mut entries: BTreeMap<Vec<u8>, [Option<(Oid, i32)>; 2]> = BTreeMap::new();
+                for (side, id) in trees.into_iter().enumerate() {
+                    let Some(tree) = id.map(|id| repo.find_tree(id)).transpose()? else { continue };
+                    for entry in &tree {
+                        let sides = entries.entry(entry.name_bytes().into()).or_default();
+                        sides[side] = Some((entry.id(), entry.filemode()));
+                    }
+                }
+                for (name, sides) in entries.into_iter().filter(|(_, [old, new])| old != new) {
+                    let path = folder.clone() + &String::from_utf8_lossy(&name);
+                    let is_folder = |(_, mode): &(Oid, i32)| *mode == i32::from(FileMode::Tree);
+                    let below = sides.map(|it| it.filter(is_folder).map(|(id, _)| id));
+                    if below != [None, None] {
+                        folders.push((format!("{path}/"), below));
+                    }
+                    let kind = match sides.map(|it| it.is_some_and(|it| !is_folder(&it))) {
+                        [true, true] => EditKind::Modified,
+                        [false, true] => EditKind::Added,
+                        [true, false] => EditKind::Deleted,
+                        [false, false] => continue,
+                    };
+                    edits.push(FileEdit { path, kind });
+                }
+            }
+            edits.sort_by(|one, other| one.path.cmp(&other.path));
+            Ok(edits)
         })
         .await
     }
@@ -101,8 +122,7 @@ impl Mirror {
         self.with(move |repo| {
             let (diff, objects) =
                 (compare(repo, &from, &to, &mut DiffOptions::new())?, repo.odb()?);
-            let known: std::collections::HashSet<_> =
-                diff.deltas().map(|delta| delta.old_file().id()).collect();
+            let known: HashSet<_> = diff.deltas().map(|delta| delta.old_file().id()).collect();
             let is_blob = |file: &git2::DiffFile| file.exists() && file.mode() != FileMode::Commit;
             let mut sizes = Vec::new();
             for delta in diff.deltas() {

@@ -3,7 +3,6 @@
 use super::{Fault, Result, as_path, find_commit, if_found, sha_of, trouble};
 use crate::domain::{Sha, Trouble, TroubleKind};
 use git2::{Config, ObjectType, Oid, Repository, RepositoryInitOptions, Tree};
-use sha2::{Digest, Sha256};
 use std::fs::{self, File};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
@@ -93,17 +92,7 @@ impl Mirror {
         self.with(move |repo| Ok(find_commit(repo, &commit)?.tree_id().to_string())).await
     }
 
-    /// Changes whenever a file with a `wanted` path does.
-    pub async fn fingerprint(&self, commit: &Sha, wanted: fn(&str) -> bool) -> Result<String> {
-        let files = self.files(commit, wanted).await?;
-        Ok(hex::encode(Sha256::digest(format!("{files:?}"))))
-    }
-
     pub async fn paths(&self, commit: &Sha, wanted: fn(&str) -> bool) -> Result<Vec<String>> {
-        Ok(self.files(commit, wanted).await?.into_iter().map(|(path, _)| path).collect())
-    }
-
-    async fn files(&self, commit: &Sha, wanted: fn(&str) -> bool) -> Result<Vec<(String, Oid)>> {
         let commit = commit.clone();
         self.with(move |repo| {
             let mut folders = vec![(String::new(), find_commit(repo, &commit)?.tree_id())];
@@ -114,7 +103,7 @@ impl Mirror {
                     if entry.kind() == Some(ObjectType::Tree) {
                         folders.push((path + "/", entry.id()));
                     } else if wanted(&path) {
-                        files.push((path, entry.id()));
+                        files.push(path);
                     }
                 }
             }

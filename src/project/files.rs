@@ -5,6 +5,7 @@ use super::paths;
 use crate::domain::Sha;
 use configparser::ini::Ini;
 use git2::{ObjectType, Oid, Repository};
+use sha2::{Digest, Sha256};
 use std::collections::BTreeMap;
 
 const MAX_TEXT_BYTES: usize = 16 << 20;
@@ -38,6 +39,12 @@ impl<'a> Files<'a> {
             }
         }
         Ok(Self { repository, blobs })
+    }
+
+    /// Changes whenever a file with a `wanted` path does.
+    pub fn digest(&self, wanted: fn(&str) -> bool) -> String {
+        let files: Vec<_> = self.blobs.iter().filter(|(path, _)| wanted(path)).collect();
+        hex::encode(Sha256::digest(format!("{files:?}")))
     }
 
     pub fn root(&self) -> Folder<'_> {

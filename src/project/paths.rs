@@ -1,6 +1,8 @@
 //! What a path's name says about its file.
 
 use super::Language;
+use std::collections::HashSet;
+use std::sync::LazyLock;
 
 const DEPENDENCY_FILES: &str = ".gitmodules .tool-versions \
     Cargo.toml Cargo.lock rust-toolchain rust-toolchain.toml \
@@ -30,8 +32,11 @@ const OTHER_SOURCES: &str = "sh bash cs fs swift m mm php pl pm lua ex exs erl h
 
 /// Whether the file has a say in what is fetched.
 pub fn is_dependency_file(path: &str) -> bool {
-    let named = listed(DEPENDENCY_FILES, name(path))
-        || DEPENDENCY_ENDINGS.split(' ').any(|ending| path.ends_with(ending))
+    // It is asked of every file of a commit.
+    static NAMES: LazyLock<HashSet<&str>> = LazyLock::new(|| DEPENDENCY_FILES.split(' ').collect());
+    static ENDINGS: LazyLock<Vec<&str>> = LazyLock::new(|| DEPENDENCY_ENDINGS.split(' ').collect());
+    let named = NAMES.contains(name(path))
+        || ENDINGS.iter().any(|ending| path.ends_with(ending))
         || is_requirements_file(path);
     named && !is_fixture(path)
 }

@@ -1,7 +1,7 @@
 //! The parts of a repository, from the files of one commit.
 
 use super::files::Files;
-use super::{Language, systems};
+use super::{Language, is_dependency_file, systems};
 use crate::domain::{Sha, Trouble, TroubleKind};
 use git2::Repository;
 use std::path::Path;
@@ -13,6 +13,8 @@ pub struct Project {
     pub parts: Vec<Part>,
     /// What a container engine runs when the configuration names no image.
     pub image: String,
+    /// A digest of the files that decide what is fetched.
+    pub dependencies: String,
 }
 
 /// One build system in one folder. Each command starts at the repository's root.
@@ -37,10 +39,16 @@ impl Project {
     pub fn recognise(git_dir: &Path, commit: &Sha) -> Result<Self, Trouble> {
         let read = || {
             let repository = Repository::open_bare(git_dir)?;
-            let parts = systems::parts(&Files::read(&repository, commit)?.root());
+            let files = Files::read(&repository, commit)?;
+            let (parts, dependencies) =
+                (systems::parts(&files.root()), files.digest(is_dependency_file));
             let tested = parts.iter().filter(|part| part.test.is_some());
             let language = tested.chain(&parts).find_map(|part| part.language);
-            Ok(Self { image: language.map_or(PLAIN_IMAGE, Language::image).into(), parts })
+            Ok(Self {
+                image: language.map_or(PLAIN_IMAGE, Language::image).into(),
+                parts,
+                dependencies,
+            })
         };
         read().map_err(|error: git2::Error| {
             Trouble::new(

@@ -115,8 +115,7 @@ impl Run<'_> {
         // A workflow that the base has dropped still runs from a branch that is behind.
         let mut workflows = mirror.list(&checkout.base, ".github/workflows").await?;
         workflows.extend(mirror.list(&checkout.fork, ".github/workflows").await?);
-        let mut paths = self.own_paths(checkout, &draft).await?;
-        paths.sort();
+        let paths = self.own_paths(checkout, &draft).await?;
         Ok(Change {
             commit,
             parent: checkout.parent.clone(),

@@ -51,7 +51,7 @@ pub struct Runner {
 impl Runner {
     pub fn new(sandboxes: Sandboxes, secrets: Secrets, cache_dir: &Path) -> Self {
         Self {
-            host: Host { sandboxes, secrets },
+            host: Host { sandboxes, secrets, projects: Default::default() },
             results: Results::new(cache_dir),
             panel_fetches: Shared::default(),
             lints: Shared::default(),

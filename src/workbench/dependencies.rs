@@ -10,9 +10,8 @@ const MAX_SHOWN_LINES: usize = 30;
 const MAX_LINE_CHARS: usize = 200;
 
 impl Workbench {
-    /// Changes whenever a file that decides what is fetched does.
     pub(super) async fn dependencies_at(&self, commit: &Sha) -> Result<String, Trouble> {
-        self.target.mirror.fingerprint(commit, is_dependency_file).await
+        Ok(self.recipe(commit).await?.project.dependencies.clone())
     }
 
     pub(super) async fn changed_dependency_files(

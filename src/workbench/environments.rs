@@ -77,10 +77,11 @@ impl Workbench {
         if let Some(same) = mirror.allowed_for(&mirror.tree_id(commit).await?).await? {
             return Ok(Some(same));
         }
-        if self.changed_dependency_files(trusted, commit).await?.is_empty() {
-            return Ok(None);
+        let dependencies = self.dependencies_at(commit).await?;
+        match dependencies == self.dependencies_at(trusted).await? {
+            true => Ok(None),
+            false => mirror.allowed_for(&dependencies).await,
         }
-        mirror.allowed_for(&self.dependencies_at(commit).await?).await
     }
 
     pub(super) async fn nearest_environment(

@@ -8,11 +8,13 @@
 mod dependencies;
 mod environments;
 mod locks;
+mod projects;
 mod rebuild;
 mod recipe;
 mod target;
 
 pub use environments::Opened;
+pub use projects::Projects;
 pub use recipe::{Recipe, Suite};
 pub use target::Target;
 
@@ -28,6 +30,7 @@ use std::sync::Arc;
 pub struct Host {
     pub sandboxes: Sandboxes,
     pub secrets: Secrets,
+    pub projects: Projects,
 }
 
 pub struct Workbench {
@@ -85,7 +88,8 @@ impl Workbench {
     }
 
     pub async fn recipe(&self, commit: &Sha) -> Result<Recipe, Trouble> {
-        Recipe::at(&self.target, commit).await
+        let project = self.host.projects.at(&self.target.mirror, commit).await?;
+        Ok(Recipe::new(project, &self.target.policy))
     }
 
     /// What builds the project again, where set-up has built something that an edit outdates.

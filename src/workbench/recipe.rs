@@ -1,13 +1,13 @@
 //! The commands for one commit: the configured ones, or else the project's usual ones.
 
-use super::Target;
-use crate::domain::{Sha, Trouble, TroubleKind};
+use crate::config::Policy;
 use crate::project::Project;
 use crate::sandbox::{SetupStep, StepKind};
+use std::sync::Arc;
 
 #[derive(Debug, Clone)]
 pub struct Recipe {
-    pub project: Project,
+    pub project: Arc<Project>,
     pub steps: Vec<SetupStep>,
     pub suites: Vec<Suite>,
 }
@@ -21,26 +21,20 @@ pub struct Suite {
 }
 
 impl Recipe {
-    pub async fn at(target: &Target, commit: &Sha) -> Result<Self, Trouble> {
-        let (git_dir, commit) = (target.mirror.path().to_owned(), commit.clone());
-        let project = tokio::task::spawn_blocking(move || Project::recognise(&git_dir, &commit));
-        let project = project.await.map_err(|error| {
-            let problem = format!("The project's files could not be read: {error}.");
-            Trouble::new(TroubleKind::Setup, problem, "Please report this as a bug in fullsend.")
-        })??;
-        let steps = match target.policy.setup.as_deref().map(str::trim) {
+    pub fn new(project: Arc<Project>, policy: &Policy) -> Self {
+        let steps = match policy.setup.as_deref().map(str::trim) {
             Some("") => Vec::new(),
             Some(command) => vec![SetupStep::whole(command)],
             None => usual_steps(&project),
         };
-        let suites = match target.policy.test.as_deref().map(str::trim) {
+        let suites = match policy.test.as_deref().map(str::trim) {
             Some("") => Vec::new(),
             Some(command) => vec![Suite { part: None, command: Some(command.into()) }],
             None => (project.parts.iter())
                 .map(|part| Suite { part: Some(part.name.clone()), command: part.test.clone() })
                 .collect(),
         };
-        Ok(Self { project, steps, suites })
+        Self { project, steps, suites }
     }
 
     /// One command that runs every suite, as an agent is told of it.

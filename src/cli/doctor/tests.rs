@@ -5,7 +5,7 @@ use crate::agent::Transcript;
 use crate::cli::context::Context;
 use crate::config::{Config, RepoSettings};
 use crate::github::GitHub;
-use crate::workbench::Recipe;
+use crate::workbench::{Projects, Recipe};
 use anyhow::Result;
 use std::time::Duration;
 
@@ -64,5 +64,5 @@ async fn recipe(
 ) -> Result<Recipe> {
     let target = context.target(config, github, repo).await?;
     let tip = target.fetch(&Transcript::heard_by(drop), &target.default_branch).await?;
-    Ok(Recipe::at(&target, &tip).await?)
+    Ok(Recipe::new(Projects::default().at(&target.mirror, &tip).await?, &target.policy))
 }
