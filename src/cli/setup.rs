@@ -7,7 +7,7 @@ use super::{local, verify};
 use crate::agent::Agent;
 use crate::budget::meter_without_daemon;
 use crate::config::{self, Config};
-use crate::domain::{RepoName, Role, Sha, TestStatus};
+use crate::domain::{RepoName, Role, Sha};
 use crate::git::origin_of_current_checkout;
 use crate::runner::Proposal;
 use crate::workbench::Target;
@@ -51,7 +51,7 @@ pub async fn run(context: &Context, named: Option<RepoName>, save: bool) -> Resu
         "\nThe agent says:\n{summary}{}",
         verify::describe(&proposal.tests, false)
     ))?;
-    if proposal.tests.status != TestStatus::Passed {
+    if !proposal.is_proved() {
         output::print("No commands were proved, so none are offered.")?;
         return Err(Unsuccessful.into());
     }

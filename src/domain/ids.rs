@@ -84,7 +84,10 @@ impl FromStr for RepoName {
             !matches!(part, "" | "." | "..")
                 && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
         };
-        if valid(owner) && valid(name) && (is_url || parts.next().is_none()) {
+        if valid(owner)
+            && valid(name)
+            && (is_url || (parts.next().is_none() && !owner.contains('.')))
+        {
             Ok(Self { path: format!("{owner}/{name}"), host })
         } else {
             Err(format!("{input:?} is not a repository: write OWNER/REPO or its URL"))

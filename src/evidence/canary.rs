@@ -1,16 +1,53 @@
 //! Checks that a suite could have noticed a change, by ruining the changed code and running it.
 
 use super::Tester;
-use super::compare::SuiteOutcome;
+use super::compare::{Comparison, SuiteOutcome};
 use super::trials::Trial;
 use crate::domain::{FileChange, FileContent, Sha, TestStatus, Trouble};
-use crate::git::Drafted;
+use crate::git::{Drafted, EditKind, FileEdit};
 use crate::project::{is_source, is_test};
 
 /// An error in every programming language.
 const NOT_CODE: &[u8] = b")]} this is not code {[(\n";
 
 impl Tester<'_> {
+    /// Challenges a trial that passed, wherever there is reason to doubt that it saw these edits.
+    pub(super) async fn challenge_change(
+        &self,
+        trial: &mut Trial,
+        edits: &[&FileEdit],
+        head: &Sha,
+    ) -> Result<(), Trouble> {
+        // A configured command is the user's own word on what the tests are.
+        let is_usual = trial.suite.part.is_some();
+        let paths = |kinds: &[EditKind]| -> Vec<&String> {
+            let edits = edits.iter().filter(|it| kinds.contains(&it.kind));
+            edits.map(|it| &it.path).filter(|path| is_source(path) && !is_test(path)).collect()
+        };
+        // What ran before depends on a new file only through a changed one.
+        let modified = paths(&[EditKind::Modified]);
+        let Comparison { status, failing_before, ran, .. } = &trial.comparison;
+        let mut doubts = Vec::new();
+        if *status != TestStatus::Passed {
+            return Ok(());
+        } else if !failing_before.is_empty() || (is_usual && *ran == 0) {
+            doubts.push(modified.iter().copied().cloned().collect());
+        } else if is_usual {
+            doubts.push(
+                modified.iter().filter(|it| trial.suite.is_foreign(it)).copied().cloned().collect(),
+            );
+        }
+        if is_usual {
+            doubts.push(self.unparsed(head, &paths(&[EditKind::Modified, EditKind::Added])).await?);
+        }
+        for paths in &doubts {
+            if trial.comparison.status == TestStatus::Passed {
+                self.challenge(trial, paths.iter(), head).await?;
+            }
+        }
+        Ok(())
+    }
+
     /// Makes a trial that passed `untested`, if it goes the same way with `paths` ruined.
     pub(super) async fn challenge(
         &self,
@@ -31,7 +68,8 @@ impl Tester<'_> {
         };
         let outcome = self.on_ruined_code(&ruined, &trial.suite).await?;
         if trial.head.iter().any(|usual| is_alike(&outcome, usual)) {
-            let why = format!("goes the same way when {first} is not even code");
+            let why =
+                format!("does not test {first}: it goes the same way when that is not even code");
             trial.comparison = trial.comparison.clone().ends(TestStatus::Untested, why);
         }
         Ok(())

@@ -103,13 +103,6 @@ impl SuiteOutcome {
 }
 
 impl Comparison {
-    /// Whether it passed on grounds that do not show that the changed code was run at all.
-    /// A configured command is the user's own word on what the tests are.
-    pub fn is_unproven(&self, is_usual_command: bool) -> bool {
-        self.status == TestStatus::Passed
-            && (!self.failing_before.is_empty() || (self.ran == 0 && is_usual_command))
-    }
-
     pub(super) fn ends(self, status: TestStatus, why: impl Into<String>) -> Self {
         Self { status, why: why.into(), ..self }
     }
@@ -142,7 +135,6 @@ pub fn compare(base: &[SuiteOutcome], head: &[SuiteOutcome], missing: &MissingTe
         let why = "cannot be set up or built with the change";
         return Comparison { run_again, failure, ..comparison }.ends(Failed, why);
     }
-    let Some(tests) = &last.tests else { return comparison.ends(Untested, "") };
     if is_blamed {
         return comparison.ends(Failed, why);
     }
@@ -158,6 +150,7 @@ pub fn compare(base: &[SuiteOutcome], head: &[SuiteOutcome], missing: &MissingTe
         let why = format!("lacks {} that the change removes", count(comparison.removed.len()));
         return Comparison { failure: None, ..comparison }.ends(Failed, why);
     }
+    let Some(tests) = &last.tests else { return comparison.ends(Untested, "") };
     if tests.report.is_some() && head.iter().all(|run| run.named(Outcome::Passed).next().is_none())
     {
         let why = if comparison.ran == 0 { "runs no tests" } else { "has no test that passes" };

@@ -7,6 +7,7 @@ mod reproduction;
 mod results;
 mod suites;
 mod summary;
+mod syntax;
 mod trials;
 
 pub use compare::{Comparison, SuiteOutcome, compare};
@@ -17,36 +18,34 @@ pub use suites::Tester;
 use crate::domain::{Sha, TestResult, TestStatus, Trouble, TroubleKind};
 use crate::git::{EditKind, FileEdit};
 use crate::project::is_source;
-use crate::workbench::{Recipe, Suite};
 use summary::Summary;
 
 impl Tester<'_> {
     /// Compares the tests of `head` with those of `base`, a commit that it holds.
     pub async fn test_change(&self, base: &Sha, head: &Sha) -> Result<TestResult, Trouble> {
-        let (workbench, mirror) = (self.workbench, &self.workbench.target.mirror);
-        let (before, recipe) = (workbench.recipe(base).await?, workbench.recipe(head).await?);
-        if let Some(result) = nothing_to_run(&workbench.target.policy.test, &recipe, base) {
+        if let Some(result) = self.nothing_to_run(base, head).await? {
             return Ok(result);
         }
-        let edits = mirror.edits(base, head).await?;
+        let workbench = self.workbench;
+        let (before, recipe) = (workbench.recipe(base).await?, workbench.recipe(head).await?);
+        let edits = workbench.target.mirror.edits(base, head).await?;
+        // A suite that the change takes away is one whose tests no longer run.
+        let gone = before.suites.iter().filter(|it| it.command.is_some());
+        let gone: Vec<_> =
+            gone.map(|it| recipe.counterpart(it)).filter(|it| it.command.is_none()).collect();
+        let mut suites = recipe.suites.clone();
+        suites.extend(gone.iter().filter(|it| !recipe.suites.contains(it)).cloned());
+
         let mut summary = Summary::new(base);
-        for mut trial in self.trials(&recipe, base, head, &edits).await? {
+        for mut trial in self.trials(&suites, base, head, &edits).await? {
             let own: Vec<_> =
                 edits.iter().filter(|it| recipe.covers(&trial.suite, &it.path)).collect();
-            if trial.comparison.is_unproven(trial.suite.part.is_some()) {
-                // What ran before depends on a new file only through a changed one.
-                let changed = own.iter().filter(|it| it.kind == EditKind::Modified);
-                self.challenge(&mut trial, changed.map(|it| &it.path), head).await?;
-            }
-            summary.add(&trial.suite, !own.is_empty(), trial.comparison);
-        }
-        for gone in before.suites.iter().filter(|it| it.command.is_some()) {
-            let is_left = |it: &Suite| it.command.is_some() && it.part == gone.part;
-            let is_replaced =
-                recipe.suites.iter().any(|it| !before.suites.contains(it) && it.command.is_some());
-            if !recipe.suites.iter().any(is_left) && !is_replaced {
-                summary.add_gap(format!("The change takes away {}.", summary::name_of(gone)));
-            }
+            self.challenge_change(&mut trial, &own, head).await?;
+            summary.add(
+                &trial.suite,
+                !own.is_empty() || gone.contains(&trial.suite),
+                trial.comparison,
+            );
         }
         let is_code = |it: &&FileEdit| it.kind != EditKind::Deleted && is_source(&it.path);
         let is_covered = |it: &FileEdit| recipe.suites.iter().any(|s| recipe.covers(s, &it.path));
@@ -75,7 +74,7 @@ impl Tester<'_> {
         let recipe = self.workbench.recipe(commit).await?;
         let sources = self.workbench.target.mirror.paths(commit, is_source).await?;
         let mut summary = Summary::new(commit);
-        for mut trial in self.trials(&recipe, commit, commit, &[]).await? {
+        for mut trial in self.trials(&recipe.suites, commit, commit, &[]).await? {
             if trial.comparison.status == TestStatus::Passed {
                 self.challenge(&mut trial, sources.iter(), commit).await?;
             }
@@ -83,19 +82,23 @@ impl Tester<'_> {
         }
         Ok(summary.finish())
     }
-}
 
-/// The result for a commit that has no test command, and so needs no set-up.
-pub fn nothing_to_run(
-    configured: &Option<String>,
-    recipe: &Recipe,
-    base: &Sha,
-) -> Option<TestResult> {
-    let reason = match configured {
-        _ if recipe.test_command().is_some() => return None,
-        Some(_) => "Tests are turned off for this repository.",
-        None => "No test command was found for this repository.",
-    };
-    let (status, base) = (TestStatus::Untested, base.clone());
-    Some(TestResult { status, reason: reason.into(), base, ..TestResult::default() })
+    /// The result where neither side has a test command, and so nothing has to be set up.
+    pub async fn nothing_to_run(
+        &self,
+        base: &Sha,
+        head: &Sha,
+    ) -> Result<Option<TestResult>, Trouble> {
+        for commit in [head, base] {
+            if self.workbench.recipe(commit).await?.test_command().is_some() {
+                return Ok(None);
+            }
+        }
+        let reason = match self.workbench.target.policy.test {
+            Some(_) => "Tests are turned off for this repository.",
+            None => "No test command was found for this repository.",
+        };
+        let (status, base) = (TestStatus::Untested, base.clone());
+        Ok(Some(TestResult { status, reason: reason.into(), base, ..TestResult::default() }))
+    }
 }

@@ -111,16 +111,12 @@ impl Tester<'_> {
     }
 
     async fn as_at(&self, commit: &Sha, suites: &[Suite]) -> Result<Vec<Suite>, Trouble> {
-        let there = self.workbench.recipe(commit).await?.suites;
-        let find = |suite: &Suite| {
-            let same = there.iter().find(|it| it.part == suite.part).cloned();
-            same.unwrap_or(Suite { part: suite.part.clone(), command: None })
-        };
-        Ok(suites.iter().map(find).collect())
+        let there = self.workbench.recipe(commit).await?;
+        Ok(suites.iter().map(|suite| there.counterpart(suite)).collect())
     }
 
     pub(super) async fn spec(&self, commit: &Sha) -> Result<Spec, Trouble> {
-        let mut spec = self.workbench.spec(commit).await?;
+        let mut spec = self.workbench.spec_for_tests(commit).await?;
         // The user's own command may count on `allow_hosts`.
         if self.workbench.target.policy.test.is_none() {
             spec.env.extend(OFFLINE.iter().map(|(name, value)| ((*name).into(), (*value).into())));

@@ -79,7 +79,7 @@ impl Summary {
     }
 }
 
-pub(super) fn name_of(suite: &Suite) -> String {
+fn name_of(suite: &Suite) -> String {
     let is_short =
         |it: &&String| it.chars().count() <= MAX_COMMAND_CHARS && !it.contains(['\n', '`']);
     match (suite.command.as_ref().filter(is_short), &suite.part) {

@@ -3,7 +3,7 @@
 use super::{Comparison, MissingTests, SuiteOutcome, Tester, compare};
 use crate::domain::{Sha, Trouble};
 use crate::git::FileEdit;
-use crate::workbench::{Recipe, Suite};
+use crate::workbench::Suite;
 
 /// How often a head is run while it is unclear whether a flaky test fails by chance.
 const MAX_HEAD_RUNS: usize = 4;
@@ -20,15 +20,15 @@ impl Tester<'_> {
     /// Runs each suite on both sides, and again for as long as its result is provisional.
     pub(super) async fn trials(
         &self,
-        recipe: &Recipe,
+        suites: &[Suite],
         base: &Sha,
         head: &Sha,
         edits: &[FileEdit],
     ) -> Result<Vec<Trial>, Trouble> {
-        let on_base = self.on_base(base, &recipe.suites).await?;
+        let on_base = self.on_base(base, suites).await?;
         let on_head = match base == head {
             true => on_base.clone(),
-            false => self.on_head(head, &recipe.suites).await?,
+            false => self.on_head(head, suites).await?,
         };
         let hunks = match on_head.iter().zip(&on_base).any(|(head, base)| head.lacks_tests_of(base))
         {
@@ -36,7 +36,7 @@ impl Tester<'_> {
             false => Vec::new(),
         };
         let missing = MissingTests::new(edits, &hunks);
-        let trials = recipe.suites.iter().zip(on_base).zip(on_head).map(|((suite, base), head)| {
+        let trials = suites.iter().zip(on_base).zip(on_head).map(|((suite, base), head)| {
             let (suite, comparison) = (suite.clone(), Comparison::default());
             Trial { suite, base: vec![base], head: vec![head], comparison }
         });

@@ -134,6 +134,10 @@ impl LocalClone {
             self.ask(&["submodule", "-q", "foreach", "--recursive", "echo \"$displaypath\""])?;
         for path in paths.lines() {
             let inner = Self { root: self.root.join(path) };
+            if !inner.ask(&["--no-optional-locks", "status", "--porcelain", "-uno"])?.is_empty() {
+                let problem = format!("The submodule {path} has uncommitted changes.");
+                return Err(trouble(problem, "Commit them there first, so that they are tested."));
+            }
             let earlier = self.ask(&["rev-parse", &format!("{base}:{path}")]).ok();
             for pin in
                 ["HEAD"].into_iter().chain(earlier.as_deref()).filter_map(|it| inner.commit(it))

@@ -58,7 +58,9 @@ fn prune(dir: &Path, needed: &Needed) -> Result<(), Fault> {
         let Some(target) = reference.target() else { continue };
         let name = String::from_utf8_lossy(reference.name_bytes()).into_owned();
         let is_old = dir.join(&name).metadata().is_ok_and(|data| !is_new(&data));
-        if is_old && name != branch && PASSING_REFS.iter().any(|start| name.starts_with(start)) {
+        let is_passing = PASSING_REFS.iter().any(|start| name.starts_with(start))
+            || super::allowed::go_ahead_of(&name).is_some_and(|it| !needed.commits.contains(&it));
+        if is_old && name != branch && is_passing {
             passing.push((name, target));
         } else {
             roots.push(target);

@@ -1,14 +1,13 @@
 //! What a repository is made of, and the commands that set it up and test it.
 
-mod build_tools;
 mod files;
 mod language;
 mod offline;
 mod paths;
+pub mod pip;
 mod recognise;
 mod systems;
 
-pub use build_tools::{WHEELS, keep_build_tools};
 pub use language::Language;
 pub use offline::OFFLINE;
 pub use paths::{is_dependency_file, is_dependency_store, is_source, is_test};

@@ -43,7 +43,7 @@ impl Runner {
         transcript.note(format!("The agent is reading the project at {}.", commit.short()));
         let mut sandbox = workbench.open(spec).await?.sandbox;
         let mut commands = agent.work(&mut sandbox, &Prompt::setup(&context)).await?;
-        let mut hand_backs = 0;
+        let (mut hand_backs, mut proved) = (0, None);
         let proposal = loop {
             let proposal = self.try_commands(target, transcript, commit, commands).await?;
             let Some(hand_back) = proposal.hand_back().filter(|_| hand_backs < MAX_HAND_BACKS)
@@ -58,9 +58,10 @@ impl Runner {
             {
                 break Proposal { commands, ..proposal };
             }
+            proved = Some(proposal).filter(Proposal::is_proved).or(proved);
         };
         sandbox.stop().await;
-        Ok(proposal)
+        Ok(proved.filter(|_| !proposal.is_proved()).unwrap_or(proposal))
     }
 
     async fn try_commands(
@@ -101,8 +102,12 @@ impl Runner {
 }
 
 impl Proposal {
+    pub fn is_proved(&self) -> bool {
+        self.tests.status == TestStatus::Passed
+    }
+
     fn hand_back(&self) -> Option<HandBack> {
-        if self.tests.status != TestStatus::Passed && !self.commands.test.trim().is_empty() {
+        if !self.is_proved() && !self.commands.test.trim().is_empty() {
             return Some(HandBack {
                 why: self.tests.reason.clone(),
                 runs: self.tests.failures.clone(),

@@ -3,7 +3,7 @@
 use super::Runner;
 use crate::agent::Transcript;
 use crate::domain::{TestResult, TestTask, Trouble};
-use crate::evidence::{Tester, nothing_to_run};
+use crate::evidence::Tester;
 use crate::workbench::{Target, Workbench};
 
 impl Runner {
@@ -24,8 +24,7 @@ impl Runner {
             }
         }
         let workbench = Workbench::bare(&self.host, target, transcript, Some(&tip)).await?;
-        let recipe = workbench.recipe(&head).await?;
-        if let Some(result) = nothing_to_run(&target.policy.test, &recipe, &base) {
+        if let Some(result) = self.tester(&workbench).nothing_to_run(&base, &head).await? {
             return Ok(result);
         }
         let workbench = workbench.set_up(&default_tip, &base).await?;

@@ -4,7 +4,7 @@ use super::change::Tested;
 use super::code::Workshop;
 use super::run::Run;
 use crate::agent::{Agent, HandBack, Prompt};
-use crate::domain::{CodeResult, CommandRun, RunError, Sha, TestResult, TestStatus, Trouble};
+use crate::domain::{CodeResult, RunError, Sha, TestResult, TestStatus, Trouble};
 
 /// After this many, the change is reported with the failures that it still has.
 const MAX_HAND_BACKS: usize = 3;
@@ -86,19 +86,18 @@ impl Run<'_> {
             }
         };
         let tests = tester.test_change(base, &draft).await?;
-        let triage_test = match shop.task.test.as_ref().map(|test| &test.run.command) {
+        let triage_test = match &shop.task.test {
             None => None,
-            // Where triage named the whole suite, its failures have been judged already.
-            Some(command) if shop.test_command.as_ref() == Some(command) => {
-                let is_green =
-                    tests.status == TestStatus::Passed && tests.failing_before.is_empty();
-                is_green.then(|| CommandRun {
-                    command: command.clone(),
-                    exit: Some(0),
-                    output: String::new(),
-                })
+            // Triage added tests and named the whole suite, whose old failures are not theirs.
+            Some(test)
+                if shop.test_command.as_ref() == Some(&test.run.command)
+                    && !test.paths.is_empty()
+                    && tests.status == TestStatus::Passed
+                    && !tests.failing_before.is_empty() =>
+            {
+                None
             }
-            Some(command) => Some(tester.check_triage_test(&draft, command).await?),
+            Some(test) => Some(tester.check_triage_test(&draft, &test.run.command).await?),
         };
         Ok(Tested { draft, triage_test, tests })
     }

@@ -14,6 +14,12 @@ impl Workbench {
         Ok(self.recipe(commit).await?.project.dependencies.clone())
     }
 
+    /// Their digest, if they are not those of the default branch.
+    pub(super) async fn new_dependencies(&self, commit: &Sha) -> Result<Option<String>, Trouble> {
+        let usual = self.dependencies_at(self.trusted.as_ref().unwrap_or(commit)).await?;
+        Ok(Some(self.dependencies_at(commit).await?).filter(|it| *it != usual))
+    }
+
     pub(super) async fn changed_dependency_files(
         &self,
         from: &Sha,

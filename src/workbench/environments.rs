@@ -1,9 +1,8 @@
 //! Which environment serves a commit, and when a new one has to be set up with the network.
 
 use super::Workbench;
-use crate::domain::{CommandRun, Sha, Trouble, TroubleKind};
+use crate::domain::{CommandRun, Sha, Trouble};
 use crate::gateway::{Network, Reach};
-use crate::git::Source;
 use crate::project;
 use crate::sandbox::{Environment, FailedStep, Sandbox, SetupStep, Spec, StepKind};
 
@@ -35,7 +34,7 @@ impl Workbench {
             return Ok(opened);
         }
         if self.may_reach_network(commit) {
-            match self.prepare_allowed(commit).await? {
+            match self.prepare_allowed(commit, commit).await? {
                 Ok(own) => {
                     opened.sandbox.stop().await;
                     return self.open_on(own.as_ref(), &spec).await;
@@ -46,11 +45,8 @@ impl Workbench {
                 }
             }
         }
-        // It may be the default branch that has moved on, and not this commit that needs more.
-        if let (Some(trusted), Some(usual)) = (&self.trusted, &self.environment)
-            && !self.changed_inputs(usual, trusted).await?.is_empty()
-        {
-            let Ok(newer) = self.prepare_allowed(trusted).await? else { return Ok(opened) };
+        if let Some(other) = self.stand_in(commit).await? {
+            let Ok(newer) = self.prepare_allowed(&other, &other).await? else { return Ok(opened) };
             opened.sandbox.stop().await;
             opened = self.open_on(newer.as_ref(), &spec).await?;
             if !self.lacks_network(&opened, newer.as_ref(), commit).await? {
@@ -59,6 +55,18 @@ impl Workbench {
         }
         opened.go_ahead = Some(self.ask_for_network(commit).await?);
         Ok(opened)
+    }
+
+    /// A commit that may reach the network, and whose set-up may serve `commit` too. A go-ahead
+    /// outlasts a new merge with the base, and it may be the default branch that has moved on.
+    async fn stand_in(&self, commit: &Sha) -> Result<Option<Sha>, Trouble> {
+        if let Some(allowed) = self.go_ahead_like(commit).await? {
+            return Ok(Some(allowed));
+        }
+        let (Some(trusted), Some(usual)) = (&self.trusted, &self.environment) else {
+            return Ok(None);
+        };
+        Ok((!self.changed_inputs(usual, trusted).await?.is_empty()).then(|| trusted.clone()))
     }
 
     /// Like [`Self::open`], but takes a set-up that fails offline for broken.
@@ -71,19 +79,6 @@ impl Workbench {
         self.start_on(self.nearest_environment(other).await?.as_ref(), spec).await
     }
 
-    /// The commit whose set-up serves `commit`, if that is one that had a go-ahead.
-    pub async fn allowed_like(&self, commit: &Sha) -> Result<Option<Sha>, Trouble> {
-        let (mirror, Some(trusted)) = (&self.target.mirror, &self.trusted) else { return Ok(None) };
-        if let Some(same) = mirror.allowed_for(&mirror.tree_id(commit).await?).await? {
-            return Ok(Some(same));
-        }
-        let dependencies = self.dependencies_at(commit).await?;
-        match dependencies == self.dependencies_at(trusted).await? {
-            true => Ok(None),
-            false => mirror.allowed_for(&dependencies).await,
-        }
-    }
-
     pub(super) async fn nearest_environment(
         &self,
         commit: &Sha,
@@ -92,37 +87,6 @@ impl Workbench {
             Some(allowed) => self.prepare(&allowed, allowed.as_str()).await,
             None => Ok(self.environment.clone()),
         }
-    }
-
-    /// The user who runs a command on their own clone has asked for its set-up.
-    pub(super) fn may_reach_network(&self, commit: &Sha) -> bool {
-        matches!(self.target.source, Source::Clone { .. })
-            || self.trusted.as_ref() == Some(commit)
-            || self.target.allowed_set_ups.contains(commit)
-    }
-
-    /// Sets `commit` up in an environment that serves no other change, or gives the failure's
-    /// output. Later commits with the same files or dependencies find it again.
-    pub(super) async fn prepare_allowed(
-        &self,
-        commit: &Sha,
-    ) -> Result<Result<Option<Environment>, String>, Trouble> {
-        let (mirror, network) = (&self.target.mirror, self.open_network(Reach::Public)?);
-        let environment = match self.prepare_on(&network, commit, commit.as_str()).await {
-            Err(trouble) if trouble.kind == TroubleKind::Setup => {
-                // A refused host is for the maintainer to allow, not for the coder to mend.
-                let explained = network.explain(trouble.clone());
-                return match explained.problem == trouble.problem {
-                    true => Ok(Err(explained.output.unwrap_or_default())),
-                    false => Err(explained),
-                };
-            }
-            prepared => prepared?,
-        };
-        for key in [mirror.tree_id(commit).await?, self.dependencies_at(commit).await?] {
-            mirror.note_allowed(&key, commit).await?;
-        }
-        Ok(Ok(environment))
     }
 
     /// Runs set-up with the network, so `commit` must be trusted or allowed. Commits with the same
@@ -139,7 +103,7 @@ impl Workbench {
         self.prepare_on(&network, commit, scope).await.map_err(|trouble| network.explain(trouble))
     }
 
-    async fn prepare_on(
+    pub(super) async fn prepare_on(
         &self,
         network: &Network,
         commit: &Sha,
@@ -147,7 +111,7 @@ impl Workbench {
     ) -> Result<Option<Environment>, Trouble> {
         let (mut steps, policy) = (self.recipe(commit).await?.steps, &self.target.policy);
         if policy.setup.as_ref().is_some_and(|setup| setup.contains("pip")) {
-            let command = project::keep_build_tools(self.target.mirror.path(), commit);
+            let command = project::pip::keep_wheels(self.target.mirror.path(), commit);
             steps.push(SetupStep { part: None, kind: StepKind::Build, command });
         }
         let hosts = (&policy.allow_hosts, network.fingerprint());

@@ -30,8 +30,14 @@ impl Workbench {
                 return Ok(Ok(locked));
             }
             Ok(_) => return Ok(Ok(draft.clone())),
-            Err(_) if self.may_reach_network(draft) => {}
-            Err(_) => return Err(self.ask_for_network(draft).await?),
+            Err(_) => {}
+        }
+        if !self.may_reach_network(draft) {
+            return match self.go_ahead_like(draft).await? {
+                // A new merge with the base has left the manifests as they were.
+                Some(_) => Ok(Ok(draft.clone())),
+                None => Err(self.ask_for_network(draft).await?),
+            };
         }
         let network = self.open_network(Reach::Public)?;
         let spec = self.spec_on(&network, draft).await?;
@@ -41,10 +47,12 @@ impl Workbench {
             failed => return Ok(failed),
         };
         // The go-ahead for the manifests covers the lock files that follow from them.
-        Ok(self.prepare_allowed(&locked).await?.map(|_| locked).map_err(|output| CommandRun {
-            command: "# set up with the new dependencies".into(),
-            exit: Some(1),
-            output,
+        Ok(self.prepare_allowed(draft, &locked).await?.map(|_| locked).map_err(|output| {
+            CommandRun {
+                command: "# set up with the new dependencies".into(),
+                exit: Some(1),
+                output,
+            }
         }))
     }
 

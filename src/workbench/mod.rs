@@ -7,6 +7,7 @@
 
 mod dependencies;
 mod environments;
+mod go_aheads;
 mod locks;
 mod projects;
 mod rebuild;
@@ -101,6 +102,19 @@ impl Workbench {
 
     /// For a sandbox that reaches only the allowed hosts.
     pub async fn spec(&self, commit: &Sha) -> Result<Spec, Trouble> {
+        self.offline_spec(commit, Network::connect).await
+    }
+
+    /// Like [`Self::spec`], but with no more sign of a proxy than a CI machine has.
+    pub async fn spec_for_tests(&self, commit: &Sha) -> Result<Spec, Trouble> {
+        self.offline_spec(commit, Network::connect_for_tests).await
+    }
+
+    async fn offline_spec(
+        &self,
+        commit: &Sha,
+        connect: fn(&Network, &mut Spec),
+    ) -> Result<Spec, Trouble> {
         let recipe = self.recipe(commit).await?;
         let mut spec = self.unconnected_spec(commit, self.base.as_ref(), &recipe).await?;
         // `uv run` would repeat `uv sync`, and fail at it without a network.
@@ -108,7 +122,7 @@ impl Workbench {
             spec.env.push(("UV_NO_SYNC".into(), "1".into()));
         }
         if let Some(network) = &self.network {
-            network.connect(&mut spec);
+            connect(network, &mut spec);
         }
         Ok(spec)
     }

@@ -3,12 +3,14 @@
 use super::{Opened, Workbench};
 use crate::domain::{Sha, Step, Trouble};
 use crate::git::{EditKind, FileEdit};
-use crate::project::{self, OFFLINE, WHEELS};
+use crate::project::{self, OFFLINE, pip};
 use crate::sandbox::{Environment, SCRATCH, Sandbox, Spec, quote};
 use std::collections::BTreeSet;
 use std::path::Path;
 
 const MAX_SHOWN_LINES: usize = 2000;
+/// The endings of files that a build tool may look for.
+const SETTINGS: [&str; 9] = ["json", "toml", "yaml", "yml", "cfg", "ini", "in", "mk", "cmake"];
 
 impl Workbench {
     /// Starts a sandbox on `environment`, and repeats set-up there if the commit calls for it.
@@ -43,11 +45,19 @@ impl Workbench {
         let mut sandbox = self.start_on(environment, spec).await?;
         if let Some(environment) = environment {
             self.remove_outputs(&mut sandbox, environment, &spec.commit).await?;
+            if self.target.policy.setup.is_some()
+                && self.dependencies_at(environment.commit()).await?
+                    != self.dependencies_at(&spec.commit).await?
+            {
+                sandbox
+                    .run(&pip::remove_installed(), self.host.sandboxes.command_timeout())
+                    .await?;
+            }
         }
         let mut prelude = offline_prelude();
         if self.target.policy.setup.is_some() {
             // A script would go on past a line that lacks the network.
-            prelude += &format!("export PIP_FIND_LINKS={WHEELS}\nset -e\n");
+            prelude += &format!("export PIP_FIND_LINKS={}\nset -e\n", pip::WHEELS);
         }
         let show = self.step_output(format!("Setting up {} again, offline.", spec.commit.short()));
         let sandboxes = &self.host.sandboxes;
@@ -146,7 +156,12 @@ fn is_input(edit: &FileEdit, inputs: &BTreeSet<String>, environment: &Environmen
         }
         // Every set-up reads something at the root.
         None => {
-            !inputs.is_empty() && project::is_source(&edit.path) && !project::is_test(&edit.path)
+            let name = edit.path.rsplit('/').next().unwrap_or_default();
+            let is_setting = name.starts_with('.') && name != ".gitignore"
+                || name.rsplit_once('.').is_some_and(|(_, ending)| SETTINGS.contains(&ending));
+            !inputs.is_empty()
+                && (is_setting || project::is_source(name))
+                && !project::is_test(&edit.path)
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The commands for one commit: the configured ones, or else the project's usual ones.
 
 use crate::config::Policy;
-use crate::project::Project;
+use crate::project::{Language, Project};
 use crate::sandbox::{SetupStep, StepKind};
 use std::sync::Arc;
 
@@ -18,6 +18,8 @@ pub struct Suite {
     pub part: Option<String>,
     /// `None` for a part that has no tests.
     pub command: Option<String>,
+    /// Its part's folder and language, which stay when one build system takes over from another.
+    place: (String, Option<Language>),
 }
 
 impl Recipe {
@@ -29,9 +31,15 @@ impl Recipe {
         };
         let suites = match policy.test.as_deref().map(str::trim) {
             Some("") => Vec::new(),
-            Some(command) => vec![Suite { part: None, command: Some(command.into()) }],
+            Some(command) => {
+                vec![Suite { part: None, command: Some(command.into()), place: Default::default() }]
+            }
             None => (project.parts.iter())
-                .map(|part| Suite { part: Some(part.name.clone()), command: part.test.clone() })
+                .map(|part| Suite {
+                    part: Some(part.name.clone()),
+                    command: part.test.clone(),
+                    place: (part.folder.clone(), part.language),
+                })
                 .collect(),
         };
         Self { project, steps, suites }
@@ -47,6 +55,13 @@ impl Recipe {
         joined(self.steps.iter().filter(builds).map(|step| step.command.as_str()))
     }
 
+    /// What this commit has in the place of another's `suite`. It has no command if there is none.
+    pub fn counterpart(&self, suite: &Suite) -> Suite {
+        let named = self.suites.iter().find(|it| it.part == suite.part);
+        let found = named.or_else(|| self.suites.iter().find(|it| it.place == suite.place));
+        found.cloned().unwrap_or(Suite { command: None, ..suite.clone() })
+    }
+
     /// Whether `path` is part of what `suite` is there to test.
     pub fn covers(&self, suite: &Suite, path: &str) -> bool {
         let is_in =
@@ -56,6 +71,11 @@ impl Recipe {
 }
 
 impl Suite {
+    /// Whether `path` is code in a language that this suite is not written for.
+    pub fn is_foreign(&self, path: &str) -> bool {
+        self.place.1.is_some() && Language::of(path) != self.place.1
+    }
+
     pub fn depends_on(&self, step: &SetupStep) -> bool {
         self.part.is_none() || step.part.is_none() || self.part == step.part
     }

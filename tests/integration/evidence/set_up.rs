@@ -78,3 +78,11 @@ fn on_ones_own_clone_a_new_dependency_is_fetched_unasked() {
     clone.write(&[("notes", "")]);
     assert!(!clone.verify("passed")["said"].as_str().unwrap().contains("Setting up at"));
 }
+
+#[test]
+fn a_new_settings_file_at_the_root_repeats_set_up() {
+    let clone =
+        Checkout::new("setup = 'cat src/add.sh && [ ! -f .buildrc ]'\ntest = 'true'", &FILES);
+    clone.write(&[(".buildrc", "")]);
+    clone.verify("failed");
+}

@@ -93,7 +93,7 @@ fn an_old_failure_excuses_nothing_in_code_that_only_it_runs() {
     clone.write(&[("tests/adds", ". ./add.sh; false")]);
     clone.commit();
     clone.write(&[("add.sh", "not ( code")]);
-    assert_says(&clone.verify("untested")["reason"], "when add.sh is not even code");
+    assert_says(&clone.verify("untested")["reason"], "does not test add.sh");
 
     clone.write(&[("add.sh", ADD), ("tests/other", ". ./add.sh")]);
     clone.commit();
@@ -144,6 +144,8 @@ fn the_sandbox_gets_tags_and_submodules_and_no_other_branch() {
     );
     clone.write(&[("check", &check)]);
     clone.verify("passed");
+    clone.write(&[("library/version", "edited")]);
+    assert!(clone.run(&["verify"]).err.contains("The submodule library has uncommitted changes"));
 }
 
 #[test]
@@ -159,4 +161,34 @@ fn a_shallow_clone_and_a_linked_worktree_work() {
         clone.write(&[("new", "true")]);
         clone.verify("passed");
     }
+}
+
+fn make_project() -> Checkout {
+    Checkout::new(
+        "",
+        &[&FILES[..], &[("Makefile", "test:\n\t@sh suite\n"), ("tool.sh", "")]].concat(),
+    )
+}
+
+#[test]
+fn a_script_that_no_test_loads_must_at_least_parse() {
+    let clone = make_project();
+    clone.write(&[("tool.sh", "# Harmless.")]);
+    clone.verify("passed");
+    clone.write(&[("tool.sh", "not ( code")]);
+    assert_says(&clone.verify("untested")["reason"], "does not test tool.sh");
+}
+
+#[test]
+fn taking_the_test_command_away_fails() {
+    let clone = make_project();
+    clone.write(&[("Makefile", "all:\n")]);
+    assert_eq!(clone.verify("failed")["broken"], json!(["adds", "other"]));
+}
+
+#[test]
+fn a_usual_command_that_tests_nothing_is_found_out() {
+    let clone = Checkout::new("", &[FILES[0], ("Makefile", "test:\n\t@echo No tests yet.\n")]);
+    clone.write(&[("add.sh", "")]);
+    assert_says(&clone.verify("untested")["reason"], "does not test add.sh");
 }

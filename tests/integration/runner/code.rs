@@ -184,3 +184,13 @@ async fn what_tools_leave_behind_is_no_part_of_a_change() {
     assert_eq!(world.change(&job).await.paths, expected);
     assert!(printed(&job).ends_with("\n0\n"));
 }
+
+#[tokio::test]
+async fn a_test_that_the_issue_says_fails_is_not_excused() {
+    let Some(_) = own_home() else { return };
+    let world = World::new().await;
+    world.push("main", &[("tests/answer", "grep -x 42 answer")]);
+    let task = CodeTask { test: Some(world.test_made_by("", "sh suite.sh").await), ..code_task() };
+    let change = world.change(&world.code_job("touch no-fix", task)).await;
+    assert!(!change.triage_test.unwrap().passed());
+}

@@ -21,10 +21,12 @@ fn allow(job: &mut Job, trouble: Trouble) {
     job.target.allowed_set_ups.push(Sha(trouble.ask.unwrap().pin));
 }
 
-async fn test(world: &World, head: &Sha) -> Result<TestResult, RunError> {
+/// With the go-aheads of `earlier`.
+async fn test(world: &World, earlier: &Job, head: &Sha) -> Result<TestResult, RunError> {
     let task = TestTask { pull: 1, head: head.clone(), base_branch: "main".into() };
-    let job = Job { agent: None, ..world.code_job("", code_task()) };
-    let job = Job { order: RunOrder { task: Task::Test(task), ..job.order.clone() }, ..job };
+    let mut job =
+        Job { agent: None, target: earlier.target.clone(), ..world.code_job("", code_task()) };
+    job.order.task = Task::Test(task);
     let Report::Test(result) = world.runner.run(job).await? else { panic!() };
     Ok(result)
 }
@@ -48,7 +50,10 @@ async fn a_new_dependency_waits_for_a_go_ahead_and_then_serves_the_agent_and_lat
     assert_eq!(change.paths, ["requirements.txt", "tests/two"]);
     assert_eq!(prompts(&job).len(), 2);
     world.push("main", &[("other", "")]);
-    assert_eq!(test(&world, &change.commit).await.unwrap().status, TestStatus::Passed);
+    assert_eq!(test(&world, &job, &change.commit).await.unwrap().status, TestStatus::Passed);
+
+    let another_item = world.code_job("echo two >>requirements.txt", code_task());
+    assert_eq!(trouble(world.code(&another_item).await).kind, TroubleKind::Dependencies);
 }
 
 #[tokio::test]
@@ -74,19 +79,23 @@ async fn a_set_up_that_always_needs_the_network_asks_only_for_what_it_reads() {
     let waits = trouble(world.code(&job).await);
     allow(&mut job, waits);
     let change = world.change(&job).await;
-    assert_eq!(test(&world, &change.commit).await.unwrap().status, TestStatus::Passed);
+    assert_eq!(test(&world, &job, &change.commit).await.unwrap().status, TestStatus::Passed);
 }
 
 #[tokio::test]
 async fn a_head_is_tested_as_merged_with_the_tip_of_its_base() {
     let world = with_dependencies().await;
+    let mut job = world.code_job("", code_task());
     let head = open_pull(&world, &[("tests/calls", "grep 41 answer")]).head;
-    assert_eq!(test(&world, &head).await.unwrap().status, TestStatus::Passed);
+    assert_eq!(test(&world, &job, &head).await.unwrap().status, TestStatus::Passed);
     let tip = world.push("main", &[("answer", "42\n")]);
-    let result = test(&world, &head).await.unwrap();
+    let result = test(&world, &job, &head).await.unwrap();
     assert_eq!((result.status, result.base), (TestStatus::Failed, tip));
     assert_eq!(result.broken, ["calls"]);
 
     let head = world.push("topic", &[("requirements.txt", "one\nstranger\n")]);
-    assert_eq!(trouble(test(&world, &head).await).kind, TroubleKind::Dependencies);
+    let waits = trouble(test(&world, &job, &head).await);
+    allow(&mut job, waits);
+    world.push("main", &[("answer", "41\n")]);
+    assert_eq!(test(&world, &job, &head).await.unwrap().status, TestStatus::Passed);
 }
