@@ -84,6 +84,7 @@ pub fn describe(result: &TestResult, is_unconfigured: bool) -> String {
     text += &format!("\n{}: {}\n", result.status.name(), terminal_line(&result.reason));
     if result.status == TestStatus::Untested
         && is_unconfigured
+        && result.ran == 0
         && !result.reason.contains("fullsend setup")
     {
         text += "`fullsend setup` has an agent work out how to set this project up and test it.\n";

@@ -68,8 +68,9 @@ impl Tester<'_> {
         };
         let outcome = self.on_ruined_code(&ruined, &trial.suite).await?;
         if trial.head.iter().any(|usual| is_alike(&outcome, usual)) {
-            let why =
-                format!("does not test {first}: it goes the same way when that is not even code");
+            let why = format!(
+                "does not test {first}: it ends the same way when fullsend puts nonsense in that file"
+            );
             trial.comparison = trial.comparison.clone().ends(TestStatus::Untested, why);
         }
         Ok(())

@@ -53,7 +53,7 @@ impl SuiteOutcome {
     }
 
     pub fn lacks_tests_of(&self, base: &Self) -> bool {
-        base.named(Outcome::Passed).any(|name| !self.has_run(name))
+        base.named(Outcome::Passed).chain(base.named(Outcome::Failed)).any(|it| !self.has_run(it))
     }
 
     pub(super) fn report(&self) -> Option<&Report> {
@@ -112,6 +112,7 @@ impl Comparison {
 pub fn compare(base: &[SuiteOutcome], head: &[SuiteOutcome], missing: &MissingTests) -> Comparison {
     use TestStatus::{Failed, Passed, Untested};
     let Some(last) = head.last() else { return Comparison::default() };
+    let base = &missing.renamed(base, head);
     let is_repeated = base.len() > 1 && head.len() > 1;
     let is_new_step = |step: &&FailedStep| {
         head.iter().all(|run| step.is_among(&run.failed_steps))
@@ -119,13 +120,16 @@ pub fn compare(base: &[SuiteOutcome], head: &[SuiteOutcome], missing: &MissingTe
     };
     let Names { mut comparison, unclear, lost } = sort_names(base, head);
     let has_green_run = head.iter().any(SuiteOutcome::is_green);
-    let (removed, vanished) = missing.sort(&lost, base, head, has_green_run);
+    let (removed, vanished) = missing.sort(lost, head);
     comparison.run_again = !is_repeated && (!has_green_run || !vanished.is_empty());
     comparison.failure = last.tests.as_ref().map(|it| it.run.clone());
     let is_blamed = !comparison.broken.is_empty() || !vanished.is_empty();
-    let why = match (comparison.broken.len(), vanished.len()) {
-        (0, lost) => format!("no longer runs {} that passed on the base", count(lost)),
-        (failing, _) => format!("has {} that the base does not have", failures(failing)),
+    let fails = format!("has {} that the base does not have", failures(comparison.broken.len()));
+    let loses = format!("no longer runs {} that passed on the base", count(vanished.len()));
+    let why = match (comparison.broken.is_empty(), vanished.is_empty()) {
+        (true, _) => loses,
+        (_, true) => fails,
+        _ => format!("{fails}, and {loses}"),
     };
     comparison.broken.extend(vanished.into_iter().chain(removed.iter().cloned()));
     comparison.removed = removed;
@@ -241,8 +245,13 @@ fn unexplained_failure(
         (TestStatus::Untested, how.into())
     } else if last.report().is_some_and(|it| it.tests.is_empty()) {
         (TestStatus::Untested, "fails before it runs any test, as on the base".into())
+    } else if last.errors().next().is_none() && last.failures().next().is_some() {
+        (TestStatus::Untested, "fails on the base too, and may stop before later tests run".into())
     } else {
-        (TestStatus::Untested, "fails on the base too, and not by named tests alone".into())
+        (
+            TestStatus::Untested,
+            "fails on the base too, outside any named test, so the two cannot be compared".into(),
+        )
     })
 }
 

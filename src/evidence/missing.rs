@@ -1,10 +1,11 @@
-//! Tests that passed on the base and no longer run: renamed, removed on purpose, or lost.
+//! Tests of the base that the head lacks: renamed, removed on purpose, or lost.
 
 use super::compare::SuiteOutcome;
 use crate::git::{FileEdit, Hunk};
 use crate::project::is_test;
-use crate::project::reports::{Outcome, short_name};
+use crate::project::reports::short_name;
 use std::collections::{BTreeSet, HashMap};
+use unicode_segmentation::UnicodeSegmentation;
 
 /// Past this many, the change's lines are not searched for each name.
 const MAX_SEARCHED: usize = 1000;
@@ -13,69 +14,95 @@ const MAX_SEARCHED: usize = 1000;
 pub struct MissingTests<'a> {
     edits_tests: bool,
     hunks: &'a [Hunk],
+    /// Each change of a single line, which leaves a test's body as it is.
+    rewordings: Vec<(&'a str, &'a str)>,
 }
 
 impl<'a> MissingTests<'a> {
     pub fn new(edits: &[FileEdit], hunks: &'a [Hunk]) -> Self {
-        Self { edits_tests: edits.iter().any(|edit| is_test(&edit.path)), hunks }
+        let rewordings =
+            hunks.iter().filter_map(|hunk| match (&hunk.removed[..], &hunk.added[..]) {
+                ([before], [after]) => Some((&**before, &**after)),
+                _ => None,
+            });
+        let edits_tests = edits.iter().any(|edit| is_test(&edit.path));
+        Self { edits_tests, hunks, rewordings: rewordings.collect() }
+    }
+
+    /// The base's runs, in which each test that was moved or renamed has its new name.
+    pub(super) fn renamed(
+        &self,
+        base: &[SuiteOutcome],
+        head: &[SuiteOutcome],
+    ) -> Vec<SuiteOutcome> {
+        let names = |runs: &[SuiteOutcome]| -> BTreeSet<String> {
+            let reports = runs.iter().filter_map(SuiteOutcome::report);
+            reports.flat_map(|report| report.tests.keys().cloned()).collect()
+        };
+        let (before, after) = (names(base), names(head));
+        let mut new: HashMap<&str, Vec<&String>> = HashMap::new();
+        for name in after.iter().rev().filter(|name| !before.contains(*name)) {
+            new.entry(short_name(name)).or_default().push(name);
+        }
+        let mut runs = base.to_vec();
+        for (at, old) in before.difference(&after).enumerate() {
+            let short = short_name(old);
+            let rewordings = self.rewordings.iter().filter(|_| at < MAX_SEARCHED);
+            let reworded = rewordings.filter_map(|(before, after)| reword(short, before, after));
+            let mut candidates = [short.to_owned()].into_iter().chain(reworded);
+            let Some(successor) = candidates.find_map(|it| new.get_mut(&*it)?.pop()) else {
+                continue;
+            };
+            for report in runs.iter_mut().filter_map(|run| run.tests.as_mut()?.report.as_mut()) {
+                let outcome = report.tests.remove(old);
+                report.tests.extend(outcome.map(|outcome| (successor.clone(), outcome)));
+            }
+        }
+        runs
     }
 
     /// Those of `lost` that the change removes, and those that are gone for no visible reason.
-    /// One that runs under a new name is in neither.
     pub(super) fn sort(
         &self,
-        lost: &[String],
-        base: &[SuiteOutcome],
+        lost: Vec<String>,
         head: &[SuiteOutcome],
-        has_green_run: bool,
     ) -> (Vec<String>, Vec<String>) {
-        let was_known = |name: &&String| {
-            base.iter().filter_map(SuiteOutcome::report).any(|it| it.tests.contains_key(*name))
-        };
-        let passing = head.iter().flat_map(|run| run.named(Outcome::Passed));
-        let mut new: HashMap<&str, usize> = HashMap::new();
-        for name in passing.filter(|name| !was_known(name)).collect::<BTreeSet<_>>() {
-            *new.entry(short_name(name)).or_default() += 1;
-        }
         // After a crash or an early stop, what is missing says nothing of the author's intent.
-        let ended_well = has_green_run
+        let ended_well = head.iter().any(SuiteOutcome::is_green)
             || head.iter().filter_map(SuiteOutcome::report).any(|report| {
                 report.errors.is_empty() && !report.stopped_early && !report.tests.is_empty()
             });
-        let (mut removed, mut vanished) = (Vec::new(), Vec::new());
-        for (at, name) in lost.iter().enumerate() {
-            let (old, may_search) = (short_name(name), at < MAX_SEARCHED);
-            let successor = match new.get(old) {
-                Some(1..) => Some(old),
-                _ if may_search => self.new_name(old, &new),
-                _ => None,
-            };
-            match successor.and_then(|it| new.get_mut(it)) {
-                Some(left) => *left -= 1,
-                None if ended_well && (self.edits_tests || (may_search && self.is_edited(old))) => {
-                    removed.push(name.clone());
-                }
-                None => vanished.push(name.clone()),
-            }
-        }
-        (removed, vanished)
-    }
-
-    /// A rename is one changed line, so that the test's body is still the same.
-    fn new_name<'n>(&self, old: &str, new: &HashMap<&'n str, usize>) -> Option<&'n str> {
-        self.hunks.iter().find_map(|hunk| {
-            let ([before], [after]) = (&hunk.removed[..], &hunk.added[..]) else { return None };
-            let (start, end) = before.split_once(old)?;
-            let name = after.strip_prefix(start)?.strip_suffix(end)?;
-            new.get_key_value(name).filter(|(_, left)| **left > 0).map(|(name, _)| *name)
+        let may_search = lost.len() <= MAX_SEARCHED;
+        lost.into_iter().partition(|name| {
+            ended_well && (self.edits_tests || (may_search && self.is_edited(short_name(name))))
         })
     }
 
     /// For tests that share a file with the code.
     fn is_edited(&self, name: &str) -> bool {
-        let skips = |line: &String| line.contains("#[ignore");
+        let skips = |line: &String| line.contains("#[ignore") || line.contains("```");
         self.hunks.iter().any(|hunk| {
-            hunk.removed.iter().any(|line| line.contains(name)) || hunk.added.iter().any(skips)
+            hunk.removed.iter().any(|line| line.contains(name) || line.contains("```"))
+                || hunk.added.iter().any(skips)
         })
     }
+}
+
+/// The two lines without the words that they start and end with alike.
+fn differing_words<'l>(before: &'l str, after: &'l str) -> (&'l str, &'l str) {
+    let words = |line: &'l str| line.split_word_bounds();
+    let same = |(one, other): (&str, &str)| (one == other).then_some(one.len());
+    let start: usize = words(before).zip(words(after)).map_while(same).sum();
+    let (before, after) = (&before[start..], &after[start..]);
+    let end: usize = words(before).rev().zip(words(after).rev()).map_while(same).sum();
+    (&before[..before.len() - end], &after[..after.len() - end])
+}
+
+/// What a change of this line makes of a name that it holds whole, or that is built from it.
+fn reword(name: &str, before: &str, after: &str) -> Option<String> {
+    let whole = |(start, end)| Some(after.strip_prefix(start)?.strip_suffix(end)?.into());
+    before.split_once(name).and_then(whole).or_else(|| {
+        let (before, after) = differing_words(before, after);
+        (!before.is_empty() && name.contains(before)).then(|| name.replacen(before, after, 1))
+    })
 }

@@ -88,8 +88,9 @@ impl Mirror {
         let (from, to) = (from.clone(), to.clone());
         self.with(move |repo| {
             let mut options = DiffOptions::new();
-            let diff =
+            let mut diff =
                 compare(repo, &from, &to, options.context_lines(0).max_size(MAX_TEXT_BYTES))?;
+            diff.find_similar(Some(git2::DiffFindOptions::new().renames(true)))?;
             let mut hunks = Vec::new();
             for (index, delta) in diff.deltas().enumerate() {
                 let path = String::from_utf8_lossy(path_of(&delta)).into_owned();

@@ -3,6 +3,7 @@
 mod files;
 mod language;
 mod offline;
+pub mod orphans;
 mod paths;
 pub mod pip;
 mod recognise;

@@ -3,6 +3,7 @@
 use super::Workbench;
 use crate::domain::{CommandRun, Sha, Trouble};
 use crate::gateway::{Network, Reach};
+use crate::git::{EditKind, FileEdit};
 use crate::project;
 use crate::sandbox::{Environment, FailedStep, Sandbox, SetupStep, Spec, StepKind};
 
@@ -134,8 +135,14 @@ impl Workbench {
         }
         let Some(environment) = environment else { return Ok(true) };
         let inputs = self.changed_inputs(environment, commit).await?;
-        if inputs.iter().any(|path| project::is_dependency_file(path) || !project::is_source(path))
-        {
+        // A deletion clears what a configured `setup` installed, and so may need it fetched again.
+        let is_configured = self.target.policy.setup.is_some();
+        let may_fetch = |edit: &FileEdit| {
+            project::is_dependency_file(&edit.path)
+                || !project::is_source(&edit.path)
+                || (is_configured && edit.kind == EditKind::Deleted)
+        };
+        if inputs.iter().any(may_fetch) {
             return Ok(true);
         }
         // Only code has changed. That broke set-up, unless it never works offline.

@@ -3,7 +3,7 @@
 use super::{Opened, Workbench};
 use crate::domain::{Sha, Step, Trouble};
 use crate::git::{EditKind, FileEdit};
-use crate::project::{self, OFFLINE, pip};
+use crate::project::{self, OFFLINE, orphans, pip};
 use crate::sandbox::{Environment, SCRATCH, Sandbox, Spec, quote};
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -45,21 +45,14 @@ impl Workbench {
         let mut sandbox = self.start_on(environment, spec).await?;
         if let Some(environment) = environment {
             self.remove_outputs(&mut sandbox, environment, &spec.commit).await?;
-            if self.target.policy.setup.is_some()
-                && self.dependencies_at(environment.commit()).await?
-                    != self.dependencies_at(&spec.commit).await?
-            {
-                sandbox
-                    .run(&pip::remove_installed(), self.host.sandboxes.command_timeout())
-                    .await?;
-            }
+            self.remove_leftovers(&mut sandbox, environment, &spec.commit).await?;
         }
         let mut prelude = offline_prelude();
         if self.target.policy.setup.is_some() {
             // A script would go on past a line that lacks the network.
             prelude += &format!("export PIP_FIND_LINKS={}\nset -e\n", pip::WHEELS);
         }
-        let show = self.step_output(format!("Setting up {} again, offline.", spec.commit.short()));
+        let show = self.step_output("Repeating set-up for these files, offline.".into());
         let sandboxes = &self.host.sandboxes;
         let failed_steps = sandboxes.run_steps(&mut sandbox, &steps, &prelude, show).await?;
         Ok(Opened { sandbox, failed_steps, is_rebuilt: !steps.is_empty(), go_ahead: None })
@@ -78,13 +71,13 @@ impl Workbench {
         &self,
         environment: &Environment,
         commit: &Sha,
-    ) -> Result<Vec<String>, Trouble> {
+    ) -> Result<Vec<FileEdit>, Trouble> {
         let edits = self.target.mirror.edits(environment.commit(), commit).await?;
         let counts = |edit: &FileEdit| {
             project::is_dependency_file(&edit.path)
                 || environment.inputs().is_none_or(|inputs| is_input(edit, inputs, environment))
         };
-        Ok(edits.into_iter().filter(counts).map(|edit| edit.path).collect())
+        Ok(edits.into_iter().filter(counts).collect())
     }
 
     /// Writes set-up's lines into the transcript, under `heading`.
@@ -99,6 +92,37 @@ impl Workbench {
                 transcript.push(Step::Output { text: line.into(), failed: false });
             }
         }
+    }
+
+    /// Repeating set-up adds and updates. What the commit has taken away has to be removed first.
+    async fn remove_leftovers(
+        &self,
+        sandbox: &mut Sandbox,
+        environment: &Environment,
+        commit: &Sha,
+    ) -> Result<(), Trouble> {
+        let inputs = self.changed_inputs(environment, commit).await?;
+        let deletes = inputs.iter().any(|it| it.kind == EditKind::Deleted);
+        let mut script = Vec::new();
+        if deletes
+            || inputs
+                .iter()
+                .any(|it| it.kind == EditKind::Modified && orphans::shapes_the_build(&it.path))
+        {
+            let built = built_by(environment);
+            let kept: Vec<_> = environment.outputs().filter(|it| !built.contains(it)).collect();
+            script.push(orphans::remove_orphans(&kept));
+        }
+        if self.target.policy.setup.is_some() {
+            if deletes || inputs.iter().any(|it| project::is_dependency_file(&it.path)) {
+                script.push(pip::remove_installed());
+            }
+            script.extend(deletes.then(|| "rm -rf ~/bin ~/.local/bin ~/.local/lib".into()));
+        }
+        if !script.is_empty() {
+            sandbox.run(&script.join("\n"), self.host.sandboxes.command_timeout()).await?;
+        }
+        Ok(())
     }
 
     /// So that nothing stale can pass for a build.

@@ -154,5 +154,7 @@ pub fn short_name(test: &str) -> &str {
     let before_parameters = name.split_once('[').map(|it| it.0).filter(|it| it.contains(".py::"));
     let name = before_parameters.unwrap_or(name);
     let title = name.rsplit(SEPARATOR).next().unwrap_or(name);
+    // A Rust doc test is called by its file and its item.
+    let title = title.split_once(".rs - ").map_or(title, |(_, item)| item);
     function(title).unwrap_or(title)
 }

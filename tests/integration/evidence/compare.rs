@@ -116,6 +116,21 @@ fn a_renamed_test_is_no_loss_and_a_deleted_one_is_told_from_one_that_vanished() 
     assert!(judge("0 +a +old", "0 +a +new").removed.is_empty());
 }
 
+#[test]
+fn a_moved_or_reworded_test_keeps_its_past() {
+    let moved = judge("1 +a.py::one -a.py::old", "1 +b.py::one -b.py::old");
+    assert_eq!(
+        (moved.status, moved.failing_before),
+        (TestStatus::Passed, vec!["b.py::old".into()])
+    );
+    assert_eq!(judge("0 +a.py::one", "1 -b.py::one").broken, ["b.py::one"]);
+
+    let line = |word| vec![format!("t('{word}-' + x, check)")];
+    let hunks = [Hunk { path: "t.js".into(), removed: line("doubles"), added: line("twice") }];
+    let (base, head) = (runs("0 +doubles-1 +doubles-2"), runs("0 +twice-1 +twice-2"));
+    assert_eq!(compare(&base, &head, &MissingTests::new(&[], &hunks)).status, TestStatus::Passed);
+}
+
 fn any_run() -> impl Strategy<Value = String> {
     let word = "(\\+|\\+|-|~)[a-d]|![xy]|stop";
     ("0|0|1|2|127|timeout", prop::collection::vec(word, 0..6))

@@ -21,6 +21,9 @@ impl Checkout {
     pub fn new(defaults: &str, files: &[(&str, &str)]) -> Self {
         let mut user = User::new();
         user.variables.push(("PATH", std::env::var("PATH").unwrap()));
+        let usual = std::env::home_dir().unwrap().join(".rustup");
+        let rustup = std::env::var_os("RUSTUP_HOME").map_or(usual, PathBuf::from);
+        user.variables.push(("RUSTUP_HOME", rustup.display().to_string()));
         user.configure(&format!("[defaults]\n{defaults}\n"));
         let checkout = Self { root: user.home().join("a: clone"), user };
         checkout.write(files);

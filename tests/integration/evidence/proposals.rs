@@ -51,7 +51,7 @@ fn commands_are_proved_in_a_clean_sandbox_and_saved_only_when_asked() {
 fn commands_that_fail_or_test_nothing_are_not_offered() {
     for (commands, why) in [
         (("false", "sh suite"), "failed with status 1"),
-        (("", "true"), "is not even code"),
+        (("", "true"), "puts nonsense in"),
         (("", "sh suite || true"), "no test that passes"),
         (("", ""), "found no way"),
     ] {

@@ -54,7 +54,7 @@ fn set_up_is_repeated_only_for_what_it_read() {
         std::io::read_to_string(&file).unwrap();
         file.metadata().unwrap().atime() != 0
     };
-    assert_eq!(said.contains("again, offline"), !keeps_access_times, "{said}");
+    assert_eq!(said.contains("Repeating set-up"), !keeps_access_times, "{said}");
 }
 
 #[test]
@@ -85,4 +85,45 @@ fn a_new_settings_file_at_the_root_repeats_set_up() {
         Checkout::new("setup = 'cat src/add.sh && [ ! -f .buildrc ]'\ntest = 'true'", &FILES);
     clone.write(&[(".buildrc", "")]);
     clone.verify("failed");
+}
+
+#[test]
+fn what_set_up_installed_of_a_deleted_file_is_gone() {
+    let settings = "setup = 'mkdir -p ~/.local/bin && cp src/* ~/.local/bin'\ntest = 'sh ~/.local/bin/more.sh'";
+    let clone = Checkout::new(settings, &FILES);
+    clone.git("rm -q src/more.sh");
+    clone.verify("failed");
+}
+
+#[test]
+fn what_cargo_no_longer_builds_is_gone() {
+    let writes = |name| {
+        format!(
+            r#"fn main() {{ std::fs::write(std::env::var("OUT_DIR").unwrap() + "/{name}", "").unwrap() }}"#
+        )
+    };
+    let clone = Checkout::new(
+        "",
+        &[
+            ("Cargo.toml", "[package]\nname = 'small'\nedition = '2021'\n[lib]\ndoctest = false"),
+            ("build.rs", &writes("old.rs")),
+            ("src/lib.rs", r#"include!(concat!(env!("OUT_DIR"), "/old.rs")); #[test] fn it() {}"#),
+        ],
+    );
+    clone.write(&[("build.rs", &writes("new.rs"))]);
+    assert_says(&clone.verify("failed")["failures"][0]["output"], "old.rs");
+}
+
+#[test]
+#[ignore = "needs scripts/test --all"]
+fn what_cmake_no_longer_builds_is_gone() {
+    let lists = |program| {
+        format!(
+            "project(small C)\nenable_testing()\nadd_executable({program} t.c)\nadd_test(adds t)\n"
+        )
+    };
+    let clone =
+        Checkout::new("", &[("CMakeLists.txt", &lists("t")), ("t.c", "int main() { return 0; }")]);
+    clone.write(&[("CMakeLists.txt", &lists("renamed"))]);
+    assert_eq!(clone.verify("failed")["broken"][0], "adds");
 }

@@ -109,6 +109,7 @@ fn a_short_name_is_what_the_source_says() {
         ("tests/test_a.py::test_b (n=2)", "test_b"),
         ("pkg.A > test_b (n=2)", "test_b"),
         ("x > src/lib.rs > tests::adds", "adds"),
+        ("x > doc > src/m.rs - m::add", "add"),
         ("m/pkg > TestBad/one_case", "TestBad"),
         ("a.test.js > sum > adds 1 [and] 2 (2)", "adds 1 [and] 2"),
         ("a.test.js > adds (twice)", "adds (twice)"),
