@@ -125,5 +125,5 @@ fn what_cmake_no_longer_builds_is_gone() {
     let clone =
         Checkout::new("", &[("CMakeLists.txt", &lists("t")), ("t.c", "int main() { return 0; }")]);
     clone.write(&[("CMakeLists.txt", &lists("renamed"))]);
-    assert_eq!(clone.verify("failed")["broken"][0], "adds");
+    assert_says(&clone.verify("failed")["broken"][0], "adds");
 }
