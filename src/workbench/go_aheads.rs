@@ -2,7 +2,7 @@
 
 use super::Workbench;
 use crate::domain::{Sha, Trouble, TroubleKind};
-use crate::gateway::Reach;
+use crate::gateway::{Network, Reach};
 use crate::git::Source;
 use crate::sandbox::Environment;
 
@@ -60,12 +60,7 @@ impl Workbench {
         let (mirror, network) = (&self.target.mirror, self.open_network(Reach::Public)?);
         let environment = match self.prepare_on(&network, commit, commit.as_str()).await {
             Err(trouble) if trouble.kind == TroubleKind::Setup => {
-                // A refused host is for the maintainer to allow, not for the coder to mend.
-                let explained = network.explain(trouble.clone());
-                return match explained.problem == trouble.problem {
-                    true => Ok(Err(explained.output.unwrap_or_default())),
-                    false => Err(explained),
-                };
+                return unless_refused(&network, trouble).map(Err);
             }
             prepared => prepared?,
         };
@@ -80,5 +75,15 @@ impl Workbench {
             mirror.note_allowed(go_ahead, key, commit).await?;
         }
         Ok(Ok(environment))
+    }
+}
+
+/// The output of a failure that is the change's own. A refused host is for the maintainer to
+/// allow, and not for the coder to mend.
+pub(super) fn unless_refused(network: &Network, trouble: Trouble) -> Result<String, Trouble> {
+    let explained = network.explain(trouble.clone());
+    match explained.problem == trouble.problem {
+        true => Ok(explained.output.unwrap_or_default()),
+        false => Err(explained),
     }
 }

@@ -1,8 +1,9 @@
 //! Lock files. An agent has no network, so it cannot lock a dependency that it adds.
 
 use super::Workbench;
+use super::go_aheads::unless_refused;
 use super::rebuild::offline_prelude;
-use crate::domain::{CommandRun, Sha, Trouble};
+use crate::domain::{CommandRun, Sha, Trouble, TroubleKind};
 use crate::gateway::Reach;
 use crate::git::Drafted;
 use crate::project::is_dependency_file;
@@ -44,7 +45,12 @@ impl Workbench {
         let spec = Spec { environment: Some(environment.clone()), ..spec };
         let locked = match self.lock(spec, &steps, "").await? {
             Ok(locked) => locked,
-            failed => return Ok(failed),
+            Err(run) => {
+                let trouble =
+                    Trouble::new(TroubleKind::Setup, "The lock files could not be updated.", "");
+                let output = Some(run.output.clone());
+                return unless_refused(&network, Trouble { output, ..trouble }).map(|_| Err(run));
+            }
         };
         // The go-ahead for the manifests covers the lock files that follow from them.
         Ok(self.prepare_allowed(draft, &locked).await?.map(|_| locked).map_err(|output| {

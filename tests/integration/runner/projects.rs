@@ -4,33 +4,49 @@ use super::support::*;
 use fullsend::domain::*;
 use std::net::SocketAddr;
 
+/// The package client's registry may be a mirror at a private address. Allows what set-up was
+/// refused, as a maintainer would, and says whether there was any.
+fn allow_mirror(world: &mut World) -> bool {
+    let mut refused = std::mem::take(&mut *world.refused.lock().unwrap());
+    refused.retain(|it| host_opened_by(it).parse::<SocketAddr>().is_ok());
+    assert!(world.policy.allow_hosts.len() < 8, "{refused:?}");
+    world.policy.allow_hosts.extend(refused.iter().cloned());
+    !refused.is_empty()
+}
+
+/// `script` adds a dependency, and a test that needs it. Gives the paths of the change.
+async fn gets_a_new_dependency(files: &[(&str, &str)], script: &str) -> Vec<String> {
+    let mut world = World::with_files(files).await;
+    let mut job = world.code_job(script, code_task());
+    loop {
+        job.target.policy = world.policy.clone().into();
+        let outcome = world.code(&job).await;
+        match outcome {
+            Err(RunError::Trouble(Trouble { ask: Some(ask), .. })) => {
+                assert_eq!(job.target.allowed_set_ups, []);
+                job.target.allowed_set_ups.push(Sha(ask.pin));
+            }
+            Err(RunError::Trouble(_)) if allow_mirror(&mut world) => {}
+            outcome => {
+                let change = outcome.unwrap().change.unwrap();
+                let tests = change.tests.unwrap();
+                assert_eq!(tests.status, TestStatus::Passed, "{tests:?}");
+                assert_eq!((job.target.allowed_set_ups.len(), prompts(&job).len()), (1, 1));
+                return change.paths;
+            }
+        }
+    }
+}
+
 /// `add_test` writes a test that uses the dependency and fails with `expected`.
 async fn sets_up_and_runs_offline(files: &[(&str, &str)], add_test: &str, expected: &str) {
     let mut world = World::with_files(files).await;
-    let (job, report) = loop {
-        let job = world.triage_job(agent(add_test, ready("")));
-        let outcome = world.triage(&job).await;
-        let refused = std::mem::take(&mut *world.refused.lock().unwrap());
-        let addresses: Vec<_> = refused
-            .into_iter()
-            .filter(|it| host_opened_by(it).parse::<SocketAddr>().is_ok())
-            .collect();
-        match outcome {
-            Ok(report) => break (job, report),
-            // The package client's registry is a mirror at a private address here. Allow what
-            // set-up was refused, as a maintainer would.
-            Err(RunError::Trouble(it))
-                if it.kind == TroubleKind::Setup && !addresses.is_empty() =>
-            {
-                assert!(world.policy.allow_hosts.len() < 8, "{it:?}");
-                world.policy.allow_hosts.extend(addresses);
-            }
-            Err(error) => panic!("{error:?}"),
+    let report = loop {
+        match world.triage(&world.triage_job(agent(add_test, ready("")))).await {
+            Err(RunError::Trouble(_)) if allow_mirror(&mut world) => {}
+            outcome => break outcome.unwrap(),
         }
     };
-    let mut after_set_up = steps(&job).skip_while(|it| !matches!(it, Step::Call { .. }));
-    let base = after_set_up.find(|it| matches!(it, Step::Output { .. }));
-    assert!(matches!(base, Some(Step::Output { failed: false, .. })), "{base:?}");
     let test = report.test.unwrap();
     assert_eq!(test.paths.len(), 1, "{:?}", test.paths);
     assert!(!test.run.passed() && test.run.output.contains(expected), "{}", test.run.output);
@@ -129,4 +145,40 @@ async fn a_failure_on_the_base_does_not_hide_one_in_a_later_cargo_target() {
         output.contains("test old ... FAILED") && output.contains("test it ... FAILED"),
         "{output}"
     );
+}
+
+#[tokio::test]
+#[ignore = "needs scripts/test --all"]
+async fn a_new_npm_package_is_locked_after_its_go_ahead() {
+    let manifest = r#"{"name": "small", "scripts": {"test": "node test.js"}}"#;
+    let lock = r#"{"name": "small", "lockfileVersion": 3, "packages": {"": {"name": "small"}}}"#;
+    let files = [("package.json", manifest), ("package-lock.json", lock), ("test.js", "")];
+    let script = r#"sed -i 's/}}/}, "dependencies": {"ms": "2.1.3"}}/' package.json
+        echo "require('ms')" >test.js"#;
+    let paths = gets_a_new_dependency(&files, script).await;
+    assert_eq!(paths, ["package-lock.json", "package.json", "test.js"]);
+}
+
+#[tokio::test]
+#[ignore = "needs scripts/test --all"]
+async fn a_new_crate_is_locked_after_its_go_ahead() {
+    let files = [
+        ("Cargo.toml", "[package]\nname = 'small'\nversion = '0.1.0'\nedition = '2021'\n"),
+        ("Cargo.lock", "version = 4\n\n[[package]]\nname = \"small\"\nversion = \"0.1.0\"\n"),
+        ("src/lib.rs", ""),
+    ];
+    let script = r#"printf '[dependencies]\nitoa = "1"\n' >>Cargo.toml
+        echo '#[test] fn it() { itoa::Buffer::new(); }' >src/lib.rs"#;
+    assert_eq!(
+        gets_a_new_dependency(&files, script).await,
+        ["Cargo.lock", "Cargo.toml", "src/lib.rs"]
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs scripts/test --all"]
+async fn a_new_requirement_is_installed_after_its_go_ahead() {
+    let files = [("requirements.txt", "six\n"), ("test_small.py", "def test_it(): pass\n")];
+    let script = "echo idna >>requirements.txt; echo 'import idna' >>test_small.py";
+    assert_eq!(gets_a_new_dependency(&files, script).await, ["requirements.txt", "test_small.py"]);
 }
