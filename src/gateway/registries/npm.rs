@@ -8,7 +8,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use url::Url;
 
-const PUBLIC_REGISTRY: &str = "https://registry.npmjs.org/";
 const LOGIN_KEYS: [&str; 3] = ["_authToken", "_auth", "_password"];
 /// These say how a registry is used, and hold no secret.
 const COPIED: [&str; 3] =
@@ -48,7 +47,7 @@ pub fn read(reader: &mut Reader) -> BTreeMap<String, String> {
         }
     }
     if unscoped.is_some() {
-        reader.add("npm's login", PUBLIC_REGISTRY, Kind::Other, unscoped);
+        reader.problem("npm's login", "it names no registry, which `npm config fix` mends");
     }
     if let Some(url) = reader.var("COREPACK_NPM_REGISTRY") {
         let token = reader.var("COREPACK_NPM_TOKEN").and_then(Credential::bearer);

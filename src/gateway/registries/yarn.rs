@@ -9,7 +9,7 @@ use url::Url;
 use yaml_rust2::Yaml;
 
 const SETTING: &str = "A registry in .yarnrc.yml";
-const PUBLIC_REGISTRY: &str = "https://registry.yarnpkg.com";
+const NO_SERVER: &str = "its login has no `npmRegistryServer` beside it";
 
 /// `npm` holds npm's registries by their scopes. They count where Yarn has none of its own.
 pub fn read(reader: &mut Reader, npm: &BTreeMap<String, String>) {
@@ -26,14 +26,18 @@ pub fn read(reader: &mut Reader, npm: &BTreeMap<String, String>) {
         Some(url) => {
             scopes.insert(String::new(), reader.add_main(SETTING, url, Kind::Other, credential));
         }
-        None => {
-            credential.into_iter().for_each(|it| add_login(reader, SETTING, PUBLIC_REGISTRY, it))
-        }
+        None if credential.is_some() => reader.problem(SETTING, NO_SERVER),
+        None => {}
     }
     for (scope, settings) in entries(&file["npmScopes"]) {
         let credential = login(reader, settings);
-        let url = settings["npmRegistryServer"].as_str().unwrap_or(PUBLIC_REGISTRY);
-        scopes.insert(scope.into(), reader.add_main(SETTING, url, Kind::Other, credential));
+        match settings["npmRegistryServer"].as_str() {
+            Some(url) => {
+                scopes.insert(scope.into(), reader.add_main(SETTING, url, Kind::Other, credential));
+            }
+            None if credential.is_some() => reader.problem(SETTING, NO_SERVER),
+            None => {}
+        }
     }
     for (place, settings) in entries(&file["npmRegistries"]) {
         login(reader, settings).into_iter().for_each(|it| add_login(reader, SETTING, place, it));

@@ -2,6 +2,8 @@
 
 use crate::evidence::local::{Checkout, assert_says};
 use std::net::ToSocketAddrs;
+use std::process::Command;
+use std::sync::LazyLock;
 use std::{env, fs};
 
 /// Debian's Java libraries, laid out as a Maven repository.
@@ -37,13 +39,21 @@ const PYTHON: [(&str, &str); 2] = [
     ("tests/test_it.py", "import six, small\ndef test_answer():\n    assert small.ANSWER == 41\n"),
 ];
 
-/// A clone whose set-up may reach the registries, even where a private address serves them.
+/// The addresses of the registries that npm and pip use here, which may be private ones.
+static REGISTRIES: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let ask = "npm config get registry; python3 -m pip install --help | grep -A3 -e --index-url";
+    let home = tempfile::tempdir().unwrap();
+    let mut shell = Command::new("sh");
+    shell.args(["-c", ask]).env_clear().env("HOME", home.path()).env("COLUMNS", "500");
+    shell.envs(env::vars().filter(|(name, _)| ["PATH", "PYENV_ROOT"].contains(&&**name)));
+    let said = String::from_utf8(shell.output().unwrap().stdout).unwrap();
+    let hosts = said.split("https://").skip(1).filter_map(|rest| rest.split('/').next());
+    let addresses = hosts.flat_map(|host| (host, 443).to_socket_addrs().into_iter().flatten());
+    addresses.map(|address| address.to_string()).collect()
+});
+
 fn project(files: &[(&str, &str)]) -> Checkout {
-    let registries =
-        [("pypi.org", 443), ("files.pythonhosted.org", 443), ("registry.npmjs.org", 443)];
-    let addresses = registries.iter().flat_map(|it| it.to_socket_addrs().into_iter().flatten());
-    let addresses = Vec::from_iter(addresses.map(|address| address.to_string()));
-    let mut clone = Checkout::new(&format!("allow_hosts = {addresses:?}"), files);
+    let mut clone = Checkout::new(&format!("allow_hosts = {:?}", *REGISTRIES), files);
     for name in ["SSL_CERT_FILE", "PYENV_ROOT", "RUSTUP_HOME"] {
         clone.user.variables.extend(env::var(name).map(|value| (name, value)));
     }
