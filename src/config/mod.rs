@@ -18,3 +18,4 @@ pub use load::ConfigError;
 pub use paths::Paths;
 pub use secrets::Secrets;
 pub use settings::*;
+pub(crate) use values::is_loopback;

@@ -1,12 +1,13 @@
 //! Where a repository is served, and how a connection to it is made.
 
 use super::{Result, trouble};
+use crate::config::is_loopback;
 use crate::domain::{Trouble, TroubleKind};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use git2::{Config, ErrorClass, ErrorCode, ProxyOptions};
 use secrecy::{ExposeSecret, SecretString};
 use std::sync::Once;
-use url::{Host, Url};
+use url::Url;
 
 const CONNECT_TIMEOUT_MS: i32 = 15_000;
 const SILENCE_TIMEOUT_MS: i32 = 60_000;
@@ -93,15 +94,6 @@ impl Remote {
 /// libgit2 gives the status only in its message.
 pub(super) fn http_status(error: &git2::Error) -> Option<u16> {
     error.message().strip_prefix("unexpected http status code: ")?.parse().ok()
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
 }
 
 #[allow(unsafe_code)]

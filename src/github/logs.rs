@@ -2,8 +2,9 @@
 
 use super::error::if_offered;
 use super::repo::Target;
-use super::transport::{Call, Stream, is_loopback};
+use super::transport::{Call, Stream};
 use super::{Error, RepoApi, Result};
+use crate::config::is_loopback;
 use crate::domain::{Check, CheckLog, CheckSource, Timestamp};
 use http_body_util::BodyExt;
 use serde::{Deserialize, Serialize};

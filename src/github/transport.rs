@@ -1,6 +1,7 @@
 //! One HTTP exchange through octocrab, with no retry and no redirect followed.
 
 use super::{Error, Result};
+use crate::config::is_loopback;
 use bytes::Bytes;
 use http::header::{self, HeaderMap, HeaderValue};
 use http::{Method, StatusCode};
@@ -11,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use std::time::Duration;
 use tokio::sync::OnceCell;
-use url::{Host, Url};
+use url::Url;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// GitHub ends a request itself after ten seconds of work.
@@ -96,15 +97,6 @@ impl Transport {
         let request = request.body(body).map_err(Error::unavailable)?;
         let octocrab = self.octocrab.get_or_try_init(|| self.build()).await?;
         octocrab.execute(request).await.map_err(Error::unavailable)
-    }
-}
-
-pub(super) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
     }
 }
 

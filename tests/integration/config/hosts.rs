@@ -65,6 +65,8 @@ fn a_clone_of_another_host_gets_the_defaults() {
 }
 
 proptest! {
+    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
     #[test]
     fn a_name_keeps_its_host_on_the_way_to_the_daemon(
         text in "(https://|ssh://|git@)?[a-c.@:]{0,6}[:/][a-c./]{1,8}"

@@ -118,7 +118,7 @@ fn a_registry_that_cannot_be_used_is_named_and_never_becomes_the_public_one() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig::with_cases(300))]
+    #![proptest_config(ProptestConfig { cases: 300, rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
     #[test]
     fn no_text_panics_a_reader_or_lets_a_password_in(pieces in prop::collection::vec(prop_oneof![
         prop::sample::select(vec![
