@@ -43,6 +43,7 @@ impl Process {
         let (stdin, stdout, stderr) = (io::pipe()?, io::pipe()?, io::pipe()?);
         // In a group of its own, Ctrl-C reaches the daemon alone, which then stops in order.
         command.stdin(stdin.0).stdout(stdout.1).stderr(stderr.1).process_group(0);
+        restore_signals(&mut command);
         let (report, started) = oneshot::channel();
         let (alive, released) = mpsc::channel::<()>();
         let (end, ended) = oneshot::channel::<()>();
@@ -70,6 +71,21 @@ impl Process {
     pub async fn stop(self) {
         drop(self.alive);
         let _ = self.ended.await;
+    }
+}
+
+/// Under `nohup` or a script's `&`, these signals are ignored. Children inherit that, no shell can
+/// undo it, and a project's tests of signals would fail.
+#[allow(unsafe_code)]
+fn restore_signals(command: &mut Command) {
+    // SAFETY: `signal` is async-signal-safe, so it may be called between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
+                libc::signal(signal, libc::SIG_DFL);
+            }
+            Ok(())
+        });
     }
 }
 

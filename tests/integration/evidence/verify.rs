@@ -51,6 +51,18 @@ fn the_same_files_are_not_tested_twice_unless_they_failed() {
 }
 
 #[test]
+fn a_suite_gets_the_signals_that_fullsend_was_started_ignoring() {
+    let signal = |name| format!("! sh -c 'kill -{name} $$'");
+    let clone = project();
+    clone.write(&[("tests/hup", &signal("HUP")), ("tests/int", &signal("INT"))]);
+    let mut shell = std::process::Command::new("/bin/sh");
+    shell.args(["-c", r#"trap '' HUP INT; exec "$0" verify"#, env!("CARGO_BIN_EXE_fullsend")]);
+    shell.env_clear().envs(clone.user.variables.clone()).env("HOME", clone.user.home());
+    let output = shell.current_dir(&clone.root).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+}
+
+#[test]
 fn the_base_can_be_named_and_wrong_usage_is_explained() {
     let clone = project();
     clone.write(&[("add.sh", "")]);
