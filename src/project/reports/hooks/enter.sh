@@ -22,15 +22,12 @@ for packages in "$HOME"/.venv*/lib/python3*/site-packages; do
             >"$packages/fullsend_hook.pth"
 done
 
-# Gradle writes no report for tests that it thinks are up to date.
-for build in build.gradle* settings.gradle* ./*/build.gradle* ./*/*/build.gradle*; do
-    [ -f "$build" ] || continue
-    gradle=${GRADLE_USER_HOME:-$HOME/.gradle}/init.d
-    mkdir -p "$gradle"
-    echo 'allprojects { tasks.withType(Test).all { outputs.upToDateWhen { false } } }' \
-        >"$gradle/fullsend.gradle"
-    break
-done
+# Gradle writes no report for tests that it thinks are up to date. Looking for a build file first
+# would cost more than this does.
+gradle=${GRADLE_USER_HOME:-$HOME/.gradle}/init.d
+mkdir -p "$gradle"
+echo 'allprojects { tasks.withType(Test).all { outputs.upToDateWhen { false } } }' \
+    >"$gradle/fullsend.gradle"
 
 export PATH="$hooks/bin:$PATH"
 export PYTHONPATH="$hooks/python${PYTHONPATH:+:$PYTHONPATH}"
