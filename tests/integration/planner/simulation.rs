@@ -28,6 +28,7 @@ fn five_thousand_histories_hold_the_invariants() {
 }
 
 #[test]
+#[ignore = "slow: needs scripts/test --all"]
 fn five_thousand_more_do() {
     simulate(200..400);
 }

@@ -189,6 +189,7 @@ fn assert_same(end: &End, clean: &End) {
 }
 
 #[test]
+#[ignore = "slow: needs scripts/test --all"]
 fn a_full_flow_is_killed_before_each_write() {
     assert_same(&full_flow(Some(Fault::StallBefore)), &CLEAN_FULL_FLOW);
 }
@@ -199,6 +200,7 @@ fn a_full_flow_is_killed_after_each_write() {
 }
 
 #[test]
+#[ignore = "slow: needs scripts/test --all"]
 fn a_full_flow_loses_the_answer_to_each_write() {
     assert_same(&full_flow(Some(Fault::LoseAnswer)), &CLEAN_FULL_FLOW);
 }

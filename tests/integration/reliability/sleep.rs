@@ -20,6 +20,8 @@ fn be_away_in_each_state(world: &World, away: impl Fn(&dyn Fn())) {
     world.prompted(Job::Code, 1);
     away(&|| code.open());
     world.reach(issue, "checking");
+    // A sleep that begins in the middle of reading the checks can end the wait for them.
+    world.quiet();
     away(&|| world.repo.set_check(&world.repo.pull(2).head, "ci", CheckState::Passed));
     world.prompted(Job::Review, 3);
     away(&|| review.open());
