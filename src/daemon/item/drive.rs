@@ -176,6 +176,11 @@ impl Driver {
             );
             return Ok(Some(Wait::default()));
         };
+        // With an old observation and the present time, a wait would seem to have been in vain.
+        if self.daemon.age_of(self.last_look.checked_at) > SLEPT_AFTER {
+            (self.refresh, self.cleared) = (Refresh::Look, None);
+            return Ok(None);
+        }
         // The look may have shown that the repository is archived.
         if self.repo.standstill().is_some() {
             return Ok(None);
@@ -207,7 +212,7 @@ impl Driver {
     async fn apply(&mut self, effect: &Effect, mut refreshed: Refresh) -> anyhow::Result<()> {
         let may_miss_a_merge = matches!(effect.write, Write::Merge { .. })
             && self.last_look.merge_turns_ended != self.merge_turns_ended();
-        if may_miss_a_merge || self.daemon.age_of(self.last_look.checked_at) > SLEPT_AFTER {
+        if may_miss_a_merge {
             (self.refresh, self.cleared) = (Refresh::Look, None);
             return Ok(());
         }

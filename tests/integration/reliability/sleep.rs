@@ -20,8 +20,6 @@ fn be_away_in_each_state(world: &World, away: impl Fn(&dyn Fn())) {
     world.prompted(Job::Code, 1);
     away(&|| code.open());
     world.reach(issue, "checking");
-    // A sleep that begins in the middle of reading the checks can end the wait for them.
-    world.quiet();
     away(&|| world.repo.set_check(&world.repo.pull(2).head, "ci", CheckState::Passed));
     world.prompted(Job::Review, 3);
     away(&|| review.open());
@@ -156,4 +154,23 @@ fn a_look_that_a_sleep_cut_in_two_is_made_again_before_the_merge() {
     let issue = world.open_bug(MAINTAINER);
     world.reach(issue, "needs-human");
     assert_eq!(world.repo.pull(2).merged, None);
+}
+
+#[test]
+fn checks_that_were_read_before_a_sleep_do_not_miss_their_deadline() {
+    let world = World::watching("");
+    world.repo.require_checks(&["ci"]);
+    let (github, repo) = (world.github.clone(), world.repo.clone());
+    let (mut reads, mut has_slept) = (0, false);
+    world.github.intercept(move |request| {
+        reads += usize::from(request.path.ends_with("/check-runs"));
+        if reads == 1 && !std::mem::replace(&mut has_slept, true) {
+            github.advance_clock(DAY);
+        } else if reads == 2 {
+            repo.set_check(&repo.pull(2).head, "ci", CheckState::Passed);
+        }
+        None
+    });
+    let issue = world.open_bug(MAINTAINER);
+    world.reach(issue, "ready-for-merge");
 }
