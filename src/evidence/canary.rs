@@ -9,6 +9,8 @@ use crate::project::{is_source, is_test};
 
 /// An error in every programming language.
 const NOT_CODE: &[u8] = b")]} this is not code {[(\n";
+/// Each costs a run of the suite.
+const MAX_UNPARSED: usize = 20;
 
 impl Tester<'_> {
     /// Challenges a trial that passed, wherever there is reason to doubt that it saw these edits.
@@ -27,23 +29,30 @@ impl Tester<'_> {
         // What ran before depends on a new file only through a changed one.
         let modified = paths(&[EditKind::Modified]);
         let Comparison { status, failing_before, ran, .. } = &trial.comparison;
-        let mut doubts = Vec::new();
         if *status != TestStatus::Passed {
             return Ok(());
         } else if !failing_before.is_empty() || (is_usual && *ran == 0) {
-            doubts.push(modified.iter().copied().cloned().collect());
+            self.challenge(trial, modified.into_iter(), head).await?;
         } else if is_usual {
-            doubts.push(
-                modified.iter().filter(|it| trial.suite.is_foreign(it)).copied().cloned().collect(),
+            let foreign =
+                Vec::from_iter(modified.into_iter().filter(|it| trial.suite.is_foreign(it)));
+            self.challenge(trial, foreign.into_iter(), head).await?;
+        }
+        if !is_usual || trial.comparison.status != TestStatus::Passed {
+            return Ok(());
+        }
+        let unparsed = self.unparsed(head, &paths(&[EditKind::Modified, EditKind::Added])).await?;
+        if let Some(first) = unparsed.first().filter(|_| unparsed.len() > MAX_UNPARSED) {
+            let why = format!(
+                "passes, but fullsend cannot parse {} changed files, such as {first}, and these \
+                 are too many to find out whether it loads each",
+                unparsed.len()
             );
+            trial.comparison = trial.comparison.clone().ends(TestStatus::Untested, why);
         }
-        if is_usual {
-            doubts.push(self.unparsed(head, &paths(&[EditKind::Modified, EditKind::Added])).await?);
-        }
-        for paths in &doubts {
-            if trial.comparison.status == TestStatus::Passed {
-                self.challenge(trial, paths.iter(), head).await?;
-            }
+        // One at a time, or a file that is loaded would hide one that is not.
+        for path in unparsed {
+            self.challenge(trial, [path].into_iter(), head).await?;
         }
         Ok(())
     }
@@ -56,7 +65,9 @@ impl Tester<'_> {
         head: &Sha,
     ) -> Result<(), Trouble> {
         let paths: Vec<_> = paths.filter(|path| is_source(path) && !is_test(path)).collect();
-        let Some(first) = paths.first() else { return Ok(()) };
+        let (TestStatus::Passed, Some(first)) = (trial.comparison.status, paths.first()) else {
+            return Ok(());
+        };
         let ruin = |path: &&String| FileChange {
             path: path.as_bytes().into(),
             content: FileContent::File { bytes: NOT_CODE.into(), executable: true },

@@ -75,9 +75,7 @@ impl Tester<'_> {
         let sources = self.workbench.target.mirror.paths(commit, is_source).await?;
         let mut summary = Summary::new(commit);
         for mut trial in self.trials(&recipe.suites, commit, commit, &[]).await? {
-            if trial.comparison.status == TestStatus::Passed {
-                self.challenge(&mut trial, sources.iter(), commit).await?;
-            }
+            self.challenge(&mut trial, sources.iter(), commit).await?;
             summary.add(&trial.suite, true, trial.comparison);
         }
         Ok(summary.finish())

@@ -192,6 +192,15 @@ fn a_script_that_no_test_loads_must_at_least_parse() {
 }
 
 #[test]
+fn a_file_with_no_parser_must_be_loaded_and_does_not_hide_behind_one_that_is() {
+    let clone = make_project();
+    clone.write(&[("tests/query", "sh loaded.sql"), ("loaded.sql", "true")]);
+    clone.verify("passed");
+    clone.write(&[("stray.sql", "select")]);
+    assert_says(&clone.verify("untested")["reason"], "does not test stray.sql");
+}
+
+#[test]
 fn taking_the_test_command_away_fails() {
     let clone = make_project();
     clone.write(&[("Makefile", "all:\n")]);

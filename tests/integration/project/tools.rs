@@ -72,12 +72,39 @@ fn finds_the_broken_test(code: &[(&str, &str)], rest: &[(&str, &str)]) -> Checko
     clone
 }
 
+/// A file that nothing loads may be changed, as long as it stays code.
+#[track_caller]
+fn finds_the_broken_stray(clone: &Checkout, path: &str, code: &str) {
+    clone.write(&[(path, code)]);
+    assert!(!clone.verify("passed")["said"].as_str().unwrap().contains("ruined"));
+    clone.write(&[(path, &format!("{code} )("))]);
+    assert_says(&clone.verify("untested")["reason"], &format!("does not test {path}"));
+}
+
 #[test]
 fn make_sees_a_header_that_the_makefile_forgets() {
     let makefile = ("Makefile", "check: check.o\ntest: check\n\t./check\n");
     let clone = finds_the_broken_test(&C, &[makefile]);
     clone.write(&[("answer.h", "#define ANSWER (40 + 1)\n")]);
     assert_eq!(clone.verify("passed")["ran"], 1);
+    finds_the_broken_stray(&clone, "windows.c", "int unused;");
+}
+
+#[test]
+fn a_rust_file_outside_the_crate_must_parse() {
+    let manifest = "[package]\nname = 'small'\nedition = '2021'\n[lib]\ndoctest = false";
+    let clone = project(&[("Cargo.toml", manifest), ("src/lib.rs", "#[test] fn it() {}")]);
+    finds_the_broken_stray(&clone, "src/windows.rs", "fn unused() {}");
+}
+
+#[test]
+#[ignore = "needs scripts/test --all"]
+fn a_typescript_file_that_no_test_loads_must_parse() {
+    let manifest =
+        r#"{"devDependencies": {"typescript": "5.6.3"}, "scripts": {"test": "node --test"}}"#;
+    let test = ("a.test.js", "require('node:test')('it', () => {});");
+    let clone = project(&[("package.json", manifest), test]);
+    finds_the_broken_stray(&clone, "src/view.tsx", "export const a: unknown = <b />;");
 }
 
 #[test]
@@ -118,7 +145,8 @@ fn go_in_a_subfolder() {
     let test =
         "package a\nimport \"testing\"\nfunc TestAnswer(t *testing.T) { if A != 41 { t.Fail() } }";
     let code = [("api/a.go", "package a\nvar A = 41\n"), ("api/a_test.go", test)];
-    finds_the_broken_test(&code, &[("api/go.mod", "module example.org/a\n")]);
+    let clone = finds_the_broken_test(&code, &[("api/go.mod", "module example.org/a\n")]);
+    finds_the_broken_stray(&clone, "api/a_plan9.go", "package a\nvar B = 1");
 }
 
 #[test]
@@ -188,7 +216,8 @@ fn maven() {
          <version>4.x</version></dependency></dependencies>\
          <build><plugins>{plugins}</plugins></build></project>"
     );
-    finds_the_broken_test(&JAVA, &[("pom.xml", &pom)]);
+    let clone = finds_the_broken_test(&JAVA, &[("pom.xml", &pom)]);
+    finds_the_broken_stray(&clone, "tools/B.java", "class B extends missing.Base {}");
 }
 
 #[test]
