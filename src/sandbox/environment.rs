@@ -1,6 +1,6 @@
 //! A project after its set-up: built once, and the start of every run.
 
-use super::disk::{Layer, Source, digest};
+use super::disk::{Layer, Source, digest, trace_git};
 use super::failure::blocking;
 use super::{Sandbox, Sandboxes, Spec};
 use crate::domain::{CommandRun, Sha, Trouble, TroubleKind};
@@ -76,7 +76,7 @@ impl Environment {
         &self.layer.contents().failed_steps
     }
 
-    /// The tracked files that set-up read. `None` where the file system does not tell.
+    /// The tracked files that set-up read. `None` where that cannot be told.
     pub fn inputs(&self) -> Option<&BTreeSet<String>> {
         self.layer.contents().inputs.as_ref()
     }
@@ -128,7 +128,10 @@ impl Sandboxes {
                 return Ok(layer);
             }
             let mut sandbox = self.start_from(spec, Source::Fresh, runtime, image.clone()).await?;
-            let failed = self.run_steps(&mut sandbox, steps, "", on_line).await?;
+            // The usual steps build from the checkout, whatever else they ask of git.
+            let is_configured = steps.iter().any(|step| step.part.is_none());
+            let prelude = if is_configured { trace_git() } else { String::new() };
+            let failed = self.run_steps(&mut sandbox, steps, &prelude, on_line).await?;
             let fetches = steps.iter().filter(|step| step.kind == StepKind::Fetch).count();
             let unfetched: Vec<_> = failed_fetches(&failed).collect();
             if let Some(first) = unfetched.first().filter(|_| unfetched.len() == fetches) {

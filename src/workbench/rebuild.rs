@@ -11,6 +11,12 @@ use std::path::Path;
 const MAX_SHOWN_LINES: usize = 2000;
 /// The endings of files that a build tool may look for.
 const SETTINGS: [&str; 9] = ["json", "toml", "yaml", "yml", "cfg", "ini", "in", "mk", "cmake"];
+/// Hidden folders are tools' own. Go and Python keep dependencies in others too, and the build
+/// folders of Cargo, CMake and Meson are kept up to date by those.
+const CLEAR_HOME: &str = r#"for it in ~/*; do
+    [ "$it" = ~/go ] || [ -e "$it/pyvenv.cfg" ] || [ -e "$it/CACHEDIR.TAG" ] ||
+        [ -e "$it/CMakeCache.txt" ] || [ -e "$it/meson-private" ] || rm -rf "$it"
+done"#;
 
 impl Workbench {
     /// Starts a sandbox on `environment`, and repeats set-up there if the commit calls for it.
@@ -117,7 +123,8 @@ impl Workbench {
             if deletes || inputs.iter().any(|it| project::is_dependency_file(&it.path)) {
                 script.push(pip::remove_installed());
             }
-            script.extend(deletes.then(|| "rm -rf ~/bin ~/.local/bin ~/.local/lib".into()));
+            script.extend(deletes.then(|| "rm -rf ~/.local/bin ~/.local/lib".into()));
+            script.push(CLEAR_HOME.into());
         }
         if !script.is_empty() {
             sandbox.run(&script.join("\n"), self.host.sandboxes.command_timeout()).await?;

@@ -24,6 +24,7 @@ pub use export::{MAX_EXPORT_BYTES, MAX_EXPORT_FILES, MAX_FILE_BYTES};
 pub use files::{make_way, remove};
 pub use layer::Layer;
 pub use overlay::supports_overlay;
+pub use reads::trace_git;
 pub use stamps::shows_every_change;
 pub use watch::Watch;
 pub use workspace::{Source, Workspace};

@@ -9,6 +9,28 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+/// In the home folder.
+const GIT_LOG: &str = ".git-commands";
+/// These take files from the repository's history, which leaves no mark on the checkout.
+const HISTORY_READERS: [&str; 5] = ["archive", "show", "cat-file", "worktree", "upload-pack"];
+
+/// A script after which git notes each of its commands, however deep in other scripts.
+pub fn trace_git() -> String {
+    format!("export GIT_TRACE2=~/{GIT_LOG} GIT_TRACE2_BRIEF=1\n")
+}
+
+/// Whether git has read files from the history since [`trace_git`]. The notes are removed.
+pub fn take_history_reads(home: &Path) -> Result<bool> {
+    let log = home.join(GIT_LOG);
+    if !log.symlink_metadata().is_ok_and(|data| data.is_file()) {
+        return Ok(false);
+    }
+    let notes = fs::read(&log)?;
+    fs::remove_file(log)?;
+    let notes = String::from_utf8_lossy(&notes);
+    Ok(HISTORY_READERS.iter().any(|name| notes.contains(&format!("cmd_name {name} "))))
+}
+
 /// Marks every file below `root` as unread.
 pub fn reset(root: &Path) -> Result<()> {
     let mut folders = vec![root.to_path_buf()];

@@ -220,7 +220,10 @@ impl Workspace {
         }
         let (repository, tree) = (Repository::open_bare(git_dir)?, folder.path().join(TREE));
         let root = Entry::root(&repository, &contents.commit)?;
-        contents.inputs = reads::collect(&tree, &repository, root, &folder.path().join("probe"))?;
+        if !reads::take_history_reads(&folder.path().join(HOME))? {
+            let probe = folder.path().join("probe");
+            contents.inputs = reads::collect(&tree, &repository, root, &probe)?;
+        }
         contents.failed_steps = failed_steps;
         let mut checkout = Checkout::new(&repository, &tree, false, cache.max_bytes);
         checkout.restore(Path::new(""), root, &mut contents.produced)?;

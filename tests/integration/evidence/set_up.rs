@@ -127,3 +127,23 @@ fn what_cmake_no_longer_builds_is_gone() {
     clone.write(&[("CMakeLists.txt", &lists("renamed"))]);
     assert_says(&clone.verify("failed")["broken"][0], "adds");
 }
+
+#[test]
+fn what_set_up_built_in_the_home_folder_follows_the_change() {
+    let setup = "setup = '[ -d ~/build ] || cp -r src ~/build'";
+    let clone = Checkout::new(&format!("{setup}\ntest = 'sh ~/build/add.sh'"), &FILES);
+    clone.write(&[("src/add.sh", "# Harmless.")]);
+    clone.verify("passed");
+    clone.write(&[("src/add.sh", "not ( code")]);
+    clone.verify("failed");
+}
+
+#[test]
+fn what_set_up_took_from_gits_history_follows_the_change() {
+    let setup = "setup = 'mkdir dist && git archive HEAD src | tar -xC dist'";
+    let clone = Checkout::new(&format!("{setup}\ntest = 'sh dist/src/add.sh'"), &FILES);
+    clone.write(&[("src/add.sh", "# Harmless.")]);
+    clone.verify("passed");
+    clone.write(&[("src/add.sh", "not ( code")]);
+    clone.verify("failed");
+}
