@@ -18,11 +18,14 @@ impl Usage {
     }
 }
 
-/// What a call costs, or may cost at most. `usd` is 0 for a model with no known price.
+/// What a call costs, or may cost at most.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Charge {
     pub usage: Usage,
     pub usd: f64,
+    /// The model has no known price, so `usd` is at the dearest listed one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub estimated: bool,
 }
 
 /// One run's access to the budgets.

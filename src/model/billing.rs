@@ -1,7 +1,7 @@
 //! Reserves each call on the meter, and reads what it really costs from its stream.
 
-use super::Profile;
 use super::fault::error_in;
+use super::{CacheLife, Profile};
 use crate::domain::{Charge, Meter, Reservation, Trouble, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -17,6 +17,8 @@ pub struct Billing {
     meter: Arc<dyn Meter>,
     on_charge: Box<dyn Fn(Charge) + Send + Sync>,
     last: Mutex<Counted>,
+    /// The most that a router has charged, as a multiple of the profile's price.
+    markup: Mutex<f64>,
 }
 
 /// A request's bytes, and the tokens that the provider counted in them.
@@ -32,7 +34,8 @@ impl Billing {
         meter: Arc<dyn Meter>,
         on_charge: impl Fn(Charge) + Send + Sync + 'static,
     ) -> Arc<Self> {
-        Arc::new(Self { profile, meter, on_charge: Box::new(on_charge), last: Mutex::default() })
+        let (last, markup) = (Mutex::default(), Mutex::new(1.0));
+        Arc::new(Self { profile, meter, on_charge: Box::new(on_charge), last, markup })
     }
 
     pub fn last_counted(&self) -> Counted {
@@ -64,10 +67,22 @@ impl Billing {
     }
 
     /// Reserves a call. Near the end of a budget it settles for a shorter reply than `output`.
-    pub async fn open(self: &Arc<Self>, bytes: u64, mut output: u64) -> Result<Tab, Trouble> {
+    pub async fn open(self: &Arc<Self>, bytes: u64, output: u64) -> Result<Tab, Trouble> {
+        self.open_cached_for(CacheLife::Minutes, bytes, output).await
+    }
+
+    /// As `open`, for a request that may ask for the dearer one-hour cache.
+    pub async fn open_cached_for(
+        self: &Arc<Self>,
+        life: CacheLife,
+        bytes: u64,
+        mut output: u64,
+    ) -> Result<Tab, Trouble> {
         let input = self.most_tokens(bytes);
+        let markup = *self.markup.lock().unwrap_or_else(PoisonError::into_inner);
         let reservation = loop {
-            match self.meter.reserve(self.profile.worst(input, output)).await {
+            let most = self.profile.worst(input, output, life);
+            match self.meter.reserve(Charge { usd: most.usd * markup, ..most }).await {
                 Ok(reservation) => break reservation,
                 Err(trouble) if output / 2 < SHORTEST_REPLY => return Err(trouble),
                 Err(_) => output /= 2,
@@ -82,6 +97,8 @@ impl Billing {
                 input: self.tokens_in(bytes, USUAL_BYTES_PER_TOKEN),
                 ..Usage::default()
             },
+            hour_writes: if life == CacheLife::Hour { u64::MAX } else { 0 },
+            reported_usd: None,
             streamed_bytes: 0,
             is_stated: false,
             output_is_final: false,
@@ -98,6 +115,10 @@ pub struct Tab {
     output_limit: u64,
     request_bytes: u64,
     usage: Usage,
+    /// How many of the cache writes are of the one-hour kind, at most.
+    hour_writes: u64,
+    /// What a router says that the call cost.
+    reported_usd: Option<f64>,
     streamed_bytes: u64,
     is_stated: bool,
     output_is_final: bool,
@@ -142,6 +163,7 @@ impl Tab {
         });
         if let Some(stated) = stated.or(gemini.as_ref()) {
             self.read_usage(stated);
+            self.reported_usd = reported_cost(stated).or(self.reported_usd);
             self.is_stated = true;
             self.output_is_final = event.get("message").is_none() && self.usage.output > 0;
         }
@@ -171,6 +193,8 @@ impl Tab {
         }
         usage.cache_read = count("/cache_read_input_tokens").unwrap_or(usage.cache_read);
         usage.cache_write = count("/cache_creation_input_tokens").unwrap_or(usage.cache_write);
+        self.hour_writes =
+            count("/cache_creation/ephemeral_1h_input_tokens").unwrap_or(self.hour_writes);
         if let Some(input) = input.filter(|input| input + usage.cache_read + usage.cache_write > 0)
         {
             usage.input = input.saturating_sub(read + written);
@@ -184,16 +208,32 @@ impl Tab {
         usage.output = output.max(rest).unwrap_or(usage.output);
     }
 
+    fn at_list_price(&self) -> Charge {
+        self.billing.profile.charge_with(self.usage, self.hour_writes)
+    }
+
+    fn charge(&self) -> Charge {
+        match self.reported_usd {
+            Some(usd) => Charge { usage: self.usage, usd, estimated: false },
+            None => self.at_list_price(),
+        }
+    }
+
     fn update(&mut self) {
+        let charge = self.charge();
         if let Some(reservation) = &mut self.reservation {
-            reservation.update(self.billing.profile.charge(self.usage));
+            reservation.update(charge);
         }
     }
 }
 
 impl Drop for Tab {
     fn drop(&mut self) {
-        let charge = self.billing.profile.charge(self.usage);
+        let (charge, listed) = (self.charge(), self.at_list_price().usd);
+        if listed > 0.0 {
+            let mut markup = self.billing.markup.lock().unwrap_or_else(PoisonError::into_inner);
+            *markup = markup.max(charge.usd / listed);
+        }
         if let Some(reservation) = self.reservation.take() {
             reservation.settle(charge);
         }
@@ -201,6 +241,17 @@ impl Drop for Tab {
             (self.billing.on_charge)(charge);
         }
     }
+}
+
+/// OpenRouter's `cost`. With the user's own provider key that is only its fee, and the provider's
+/// bill comes on top.
+fn reported_cost(usage: &Value) -> Option<f64> {
+    let usd = |place: &str| usage.pointer(place)?.as_f64().filter(|usd| *usd >= 0.0);
+    let upstream = match usage["is_byok"] == true {
+        true => usd("/cost_details/upstream_inference_cost")?,
+        false => 0.0,
+    };
+    Some(usd("/cost")? + upstream)
 }
 
 /// The model's own words in a streamed piece.

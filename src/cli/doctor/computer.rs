@@ -4,7 +4,7 @@ use super::Report;
 use crate::cli::context::{Context, describe_agent};
 use crate::config::{AgentKind, AgentSettings, Config};
 use crate::gateway::Registries;
-use crate::model::price_of;
+use crate::model::{Pricing, Profile};
 use crate::protocol::{Call, Client, ClientError, Reply};
 use crate::sandbox::{Sandboxes, WorkspaceKind};
 use std::collections::{BTreeMap, BTreeSet};
@@ -121,11 +121,13 @@ fn agents(context: &Context, config: &Config, report: &mut Report) {
         } else {
             report.ok(format!("Agent {name} is {}.", describe_agent(agent)));
         }
-        if let Some(model) = agent.model.as_ref().filter(|model| price_of(model).is_none()) {
+        let Some(model) = &agent.model else { continue };
+        let profile = Profile::of(model);
+        if profile.pricing == Pricing::Estimated {
             report.warn(
                 format!(
-                    "{} has no known price, so only `run_tokens` and `day_runs` bound its use.",
-                    model.name
+                    "{} has no known price, so it is budgeted at ${} for a million tokens in and ${} out.",
+                    model.name, profile.rates.input, profile.rates.output
                 ),
                 format!("Set `price` under [agents.{name}]."),
             );

@@ -4,7 +4,7 @@ use super::bench::*;
 use fullsend::config::{Config, ModelSettings, Price, Provider, Secrets};
 use fullsend::demo::model::Move;
 use fullsend::domain::*;
-use fullsend::model::{Billing, Profile, price_of};
+use fullsend::model::{Billing, Pricing, Profile, catalog};
 use serde_json::json;
 use std::sync::Arc;
 
@@ -22,13 +22,24 @@ fn model(name: &str) -> ModelSettings {
 
 #[test]
 fn a_model_is_priced_under_its_other_names_but_never_as_another() {
-    let input = |name| price_of(&model(name)).map(|price| price.input);
+    let input =
+        |name| catalog::listed(name).map(|(rates, _)| (rates.input * 100.0).round() / 100.0);
     assert_eq!(input("claude-sonnet-4-5-20250929"), Some(3.0));
     assert_eq!(input("anthropic/claude-opus-5.5"), Some(4.0));
     assert_eq!(input("gpt-5-mini-2025-08-07"), Some(0.25));
     assert_eq!(input("gpt-5.4-2026-03-05"), Some(2.5));
     assert_eq!(input("gpt-6.1-sol-high"), Some(2.0));
-    for unknown in ["gpt-5-pro", "gpt-5.9", "claude-opus-5-9", "o3-pro", "llama3", ""] {
+    assert_eq!(input("models/gemini-3.1-pro-preview"), Some(2.0));
+    assert_eq!(input("claude-haiku-4-5@20251001"), Some(1.0));
+    assert_eq!(input("claude-opus-5-6[1m]"), Some(4.0));
+    assert_eq!(input("global.anthropic.claude-opus-5-5"), Some(4.0));
+    assert_eq!(input("us.anthropic.claude-haiku-4-5-20251001-v1:0"), Some(1.1));
+    assert_eq!(input("us-gov.anthropic.claude-opus-5-5"), Some(4.8));
+    for (name, rates, _) in catalog::models() {
+        assert_eq!(input(name), Some(rates.input), "{name}");
+    }
+    let variants = ["gpt-5-pro", "claude-opus-5-6-fast", "claude-opus-5-9-20270101", "o3:online"];
+    for unknown in variants.into_iter().chain(["gpt-5.9", "claude-opus-5-9", "llama3", ""]) {
         assert_eq!(input(unknown), None, "{unknown}");
     }
 }
@@ -37,7 +48,10 @@ fn a_model_is_priced_under_its_other_names_but_never_as_another() {
 fn the_default_models_have_prices() {
     for key in ["ANTHROPIC_API_KEY", "OPENAI_API_KEY"] {
         let config = Config::parse("", &[], &Secrets::from_vars([(key, REAL_KEY)])).unwrap();
-        assert!(price_of(config.agents["main"].model.as_ref().unwrap()).is_some(), "{key}");
+        assert_eq!(
+            Profile::of(config.agents["main"].model.as_ref().unwrap()).pricing,
+            Pricing::Listed
+        );
     }
 }
 
@@ -49,8 +63,8 @@ fn the_documented_prices_are_the_real_ones() {
     for row in rows {
         let (names, rates) = row.split_once("` | ").unwrap();
         for name in names.split("`, `") {
-            let it = price_of(&model(name)).unwrap();
-            let (read, write) = (it.cache_read.unwrap(), it.cache_write.unwrap());
+            let it = Profile::of(&model(name)).rates;
+            let (read, write) = (it.cache_read, it.cache_write);
             assert_eq!(
                 format!("{} | {} | {read} | {write} |", it.input, it.output),
                 rates,

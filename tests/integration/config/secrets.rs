@@ -38,7 +38,10 @@ fn the_default_agent_follows_the_key_that_is_set() {
         let config = Config::parse("", &named, &secrets).unwrap();
         let model = config.agents["main"].model.as_ref().unwrap();
         assert_eq!(model.provider, provider);
-        assert!(fullsend::model::price_of(model).is_some(), "the budgets need its price");
+        assert!(
+            fullsend::model::catalog::listed(&model.name).is_some(),
+            "the budgets need its price"
+        );
         assert_eq!(secrets.model_key(model).unwrap().unwrap().expose_secret(), "hunter2");
         assert_eq!(config.check_keys(&secrets), Ok(()));
         assert!(!format!("{secrets:?} {config:?}").contains("hunter2"));

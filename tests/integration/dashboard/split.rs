@@ -216,7 +216,7 @@ pub fn transcript() -> Vec<Entry> {
         Step::Text { text: "I will try a coupon over **100%**.".into() },
         Step::Call { tool: "shell".into(), input: "python3 -m pytest -q -k over_100".into() },
         Step::Output { text: "\x1b[31massert -200 >= 0\x1b[0m\n1 failed".into(), failed: true },
-        Step::Cost { charge: Charge { usage, usd: 0.009 } },
+        Step::Cost { charge: Charge { usage, usd: 0.009, estimated: false } },
         Step::Result { json: r#"{"verdict": "request-changes", "security": "medium"}"#.into() },
     ];
     steps.map(entry).into()
