@@ -23,21 +23,23 @@ pub struct Checkpoint {
 impl Checkpoint {
     /// A file that cannot be read, is another task's or holds no work is as good as none.
     pub fn load(path: &Path, id: &str) -> Option<Self> {
-        let saved: Self = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
+        let mut saved: Self = serde_json::from_slice(&std::fs::read(path).ok()?).ok()?;
+        saved.conversation.upgrade();
         let has_work = saved.result.is_some()
-            || !saved.conversation.messages.is_empty()
+            || !saved.conversation.turns.is_empty()
             || saved.files.as_ref().is_some_and(|files| !files.is_empty());
         (saved.id == id && has_work).then_some(saved)
     }
+}
 
-    pub fn save(&self, path: &Path) -> io::Result<()> {
-        let folder = path.parent().unwrap_or(Path::new("."));
-        std::fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(&serde_json::to_vec(self)?)?;
-        file.persist(path)?;
-        Ok(())
-    }
+/// A crash leaves the old file or the new one.
+pub fn write_whole(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    std::fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(&serde_json::to_vec(value)?)?;
+    file.persist(path)?;
+    Ok(())
 }
 
 /// A [`FileChange`], with its bytes in base64.
@@ -65,6 +67,10 @@ impl SavedFile {
             FileContent::Deleted => (Kind::Deleted, [].as_slice()),
         };
         Self { path: BASE64.encode(&change.path), kind, bytes: BASE64.encode(bytes) }
+    }
+
+    pub fn plain(path: &str, bytes: &[u8]) -> Self {
+        Self { path: BASE64.encode(path), kind: Kind::File, bytes: BASE64.encode(bytes) }
     }
 
     pub fn change(&self) -> Option<FileChange> {

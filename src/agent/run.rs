@@ -5,9 +5,9 @@ use super::process::Program;
 use super::render::{self, Room};
 use super::work::Work;
 use super::{HandBack, Prompt, Transcript, builtin};
-use crate::config::{AgentKind, AgentSettings, SandboxSettings, Secrets};
+use crate::config::{AgentKind, AgentSettings, Effort, SandboxSettings, Secrets};
 use crate::domain::{Meter, Role, RunError, Step, Trouble, TroubleKind};
-use crate::model::{Billing, Endpoint, Model, Profile};
+use crate::model::{Billing, Endpoint, Model, Profile, Wish};
 use crate::sandbox::{Sandbox, Spec};
 use serde_json::json;
 use std::path::PathBuf;
@@ -18,6 +18,8 @@ use std::time::Duration;
 const MOST_QUOTED_BYTES: usize = 160_000;
 /// A provider may stay silent for this part of the agent's time limit.
 const STALL_SHARE: u32 = 10;
+/// A guess at how often a result comes back to its agent once fullsend has tested it.
+const HAND_BACK_ODDS: f64 = 0.3;
 
 pub struct Agent {
     settings: AgentSettings,
@@ -28,6 +30,8 @@ pub struct Agent {
     transcript: Transcript,
     resume_file: PathBuf,
     work: Option<Work>,
+    /// Of the built-in agent's conversation.
+    opening: builtin::Opening,
 }
 
 impl Agent {
@@ -58,6 +62,7 @@ impl Agent {
             transcript,
             resume_file,
             work: None,
+            opening: builtin::Opening::default(),
         })
     }
 
@@ -97,6 +102,9 @@ impl Agent {
         let mut work = Work::begin(sandbox, prompt, room, transcript, file).await?;
         let agent = json!([self.settings.kind.name(), self.model_name()]).to_string();
         let notice = work.resume(sandbox, &agent).await?;
+        if self.program.is_none() {
+            self.opening = builtin::Opening::of::<R>(&work, sandbox).await?;
+        }
         let finished = work.progress.result.clone().and_then(|it| outcome::from_value(it).ok());
         self.work = Some(work);
         match finished {
@@ -121,6 +129,7 @@ impl Agent {
     pub async fn answer<R: Outcome>(&mut self, prompt: &Prompt) -> Result<R, RunError> {
         let room = Room::Each(self.quoted_bytes() / 12);
         let model = self.model.as_mut().ok_or_else(no_model)?;
+        model.effort = self.settings.effort.map_or(Wish::Usual(Effort::Low), Wish::Configured);
         let answer =
             builtin::answer(model, render::opening(prompt, room)?.whole(), &self.transcript);
         let result: R = within(self.settings.timeout, answer).await?;
@@ -139,21 +148,35 @@ impl Agent {
         if let Some(text) = news {
             self.transcript.push(Step::Prompt { text: text.into() });
         }
+        let role = work.prompt.role;
+        if let Some(model) = &mut self.model {
+            model.effort = self.settings.effort.map_or(usual_effort(role), Wish::Configured);
+        }
         let outcome: Result<R, RunError> = match &self.program {
             Some(program) => {
                 let saving = work.keep_saving(sandbox.exporter());
                 tokio::select! {
-                    outcome = program.run(sandbox, work, news) => outcome,
+                    outcome = program.run(sandbox, work, self.model.as_ref(), news) => outcome,
                     never = saving => match never {},
                 }
             }
             None => {
                 let model = self.model.as_mut().ok_or_else(no_model)?;
-                let session =
-                    builtin::Session::new::<R>(model, sandbox, work, self.command_timeout);
+                let session = builtin::Session::new(
+                    model,
+                    sandbox,
+                    work,
+                    &mut self.opening,
+                    self.command_timeout,
+                );
                 within(self.settings.timeout, session.run(news)).await
             }
         };
+        if let Some(model) = &self.model {
+            // A program begins a new conversation when its work is handed back.
+            let may_go_on = outcome.is_ok() && self.program.is_none() && role != Role::Review;
+            model.keep_alive.expect(if may_go_on { HAND_BACK_ODDS } else { 0.0 });
+        }
         match &outcome {
             Ok(result) => {
                 self.transcript.push(Step::Result { json: json!(result).to_string() });
@@ -161,7 +184,7 @@ impl Agent {
             }
             // A second attempt starts afresh, away from whatever led this one astray.
             Err(RunError::Failed(_)) => {
-                _ = std::fs::remove_file(&self.resume_file);
+                work.forget();
                 return outcome;
             }
             // The last checkpoint is better than what a broken sandbox would give.
@@ -180,6 +203,15 @@ impl Agent {
             self.model.as_ref().map(|model| model.billing.profile.context_tokens as usize);
         context.unwrap_or(usize::MAX).min(MOST_QUOTED_BYTES)
     }
+}
+
+/// A wrong change or a missed fault costs a whole round, which is dearer than more thought.
+fn usual_effort(role: Role) -> Wish {
+    Wish::Usual(match role {
+        Role::Code | Role::Review => Effort::High,
+        Role::Triage | Role::Setup => Effort::Medium,
+        Role::Coordinate | Role::Test => Effort::Low,
+    })
 }
 
 async fn within<R>(

@@ -1,6 +1,6 @@
 //! One task in one sandbox: its opening, its files, and its progress on disk.
 
-use super::checkpoint::{Checkpoint, SavedFile};
+use super::checkpoint::{Checkpoint, SavedFile, write_whole};
 use super::render::{self, Rendered, Room};
 use super::{Prompt, Transcript};
 use crate::domain::{Role, Step, Trouble};
@@ -32,22 +32,34 @@ impl Work {
         transcript: Transcript,
         resume_file: PathBuf,
     ) -> Result<Self, Trouble> {
-        let opening = render::opening(prompt, room)?;
-        for (path, text) in &opening.files {
-            sandbox.write_file(path, text.as_bytes()).await?;
-        }
-        for (path, attachment) in &prompt.attachments {
-            sandbox.write_file(path, &attachment.bytes).await?;
-        }
-        let progress = Checkpoint::default();
-        Ok(Self {
+        let work = Self {
             prompt: prompt.clone(),
-            opening,
-            progress,
+            opening: render::opening(prompt, room)?,
+            progress: Checkpoint::default(),
             transcript,
             resume_file,
             next_save: Instant::now(),
-        })
+        };
+        for (path, bytes) in work.files().collect::<Vec<_>>() {
+            sandbox.write_file(path, bytes).await?;
+        }
+        Ok(work)
+    }
+
+    /// Those that the opening points to.
+    pub fn files(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        let quoted = self.opening.files.iter().map(|(path, text)| (&**path, text.as_bytes()));
+        quoted.chain(self.prompt.attachments.iter().map(|(path, it)| (&**path, &it.bytes[..])))
+    }
+
+    pub fn opening_file(&self) -> PathBuf {
+        self.resume_file.with_added_extension("opening")
+    }
+
+    /// Leaves nothing to resume.
+    pub fn forget(&self) {
+        _ = std::fs::remove_file(&self.resume_file);
+        _ = std::fs::remove_file(self.opening_file());
     }
 
     /// Takes up what an interrupted run of the same task left, and returns what to tell the agent.
@@ -121,7 +133,7 @@ impl Work {
 
     /// A run that cannot be saved still goes on.
     fn store(&self, checkpoint: &Checkpoint) {
-        if let Err(error) = checkpoint.save(&self.resume_file) {
+        if let Err(error) = write_whole(&self.resume_file, checkpoint) {
             tracing::warn!(%error, "a run's progress could not be saved");
         }
     }

@@ -4,7 +4,7 @@ use super::table::{Checked, Table};
 use super::values::{
     any, choice, count, duration, endpoint, home_path, price, variable_name, word,
 };
-use super::{AgentKind, AgentSettings, ModelSettings, Price, Provider, Secrets};
+use super::{AgentKind, AgentSettings, Effort, ModelSettings, Price, Provider, Secrets};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
@@ -55,6 +55,20 @@ impl AgentKind {
     }
 }
 
+impl Effort {
+    pub const ALL: [Self; 5] = [Self::Low, Self::Medium, Self::High, Self::Xhigh, Self::Max];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+            Self::Xhigh => "xhigh",
+            Self::Max => "max",
+        }
+    }
+}
+
 pub(super) fn agents(
     table: Option<Table>,
     secrets: &Secrets,
@@ -71,7 +85,11 @@ fn agent(mut table: Table, secrets: &Secrets) -> Checked<AgentSettings> {
     let kind = table.get("kind", choice::<AgentKind>)?.unwrap_or_default();
     let mut command = table.get("command", any::<Vec<String>>)?.unwrap_or_default();
     let timeout = table.get("timeout", duration)?.unwrap_or(DEFAULT_TIMEOUT);
+    let effort = table.get("effort", choice::<Effort>)?;
     let model = model(&mut table, kind, secrets)?;
+    if effort.is_some() && model.is_none() {
+        return Err(table.mistake("has an `effort`, so it needs a `provider` or a `model`"));
+    }
     match (kind, command.first_mut()) {
         (AgentKind::Command, None) => {
             return Err(table.mistake("needs `command`, such as [\"sh\", \"-c\", \"...\"]"));
@@ -84,7 +102,7 @@ fn agent(mut table: Table, secrets: &Secrets) -> Checked<AgentSettings> {
         }
         (_, None) => {}
     }
-    Ok(AgentSettings { kind, model, command, timeout })
+    Ok(AgentSettings { kind, model, command, timeout, effort })
 }
 
 /// Reads the table's last keys.

@@ -130,6 +130,19 @@ pub struct AgentSettings {
     /// A `command` agent's program, or another path to Claude Code or Codex.
     pub command: Vec<String>,
     pub timeout: Duration,
+    /// `None` leaves it to each role.
+    pub effort: Option<Effort>,
+}
+
+/// How much a model reasons.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Effort {
+    Low,
+    Medium,
+    High,
+    Xhigh,
+    Max,
 }
 
 #[derive(Debug, Clone, PartialEq)]

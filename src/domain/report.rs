@@ -66,6 +66,8 @@ pub enum TroubleKind {
     Git,
     /// An input past a stated limit.
     Limit,
+    /// A provider's safeguards declined the task. Only a person has it tried again.
+    Refusal,
     /// The network, GitHub or a provider is away. It is tried again with growing pauses.
     Outage,
 }

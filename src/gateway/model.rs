@@ -1,15 +1,14 @@
 //! A sandbox's way to its model. It holds the real key, and meters every call.
 
-use super::model_request::{self, Route};
-use super::model_stream;
+use super::{model_request, model_stream};
 use crate::domain::{Trouble, TroubleKind};
-use crate::model::{Billing, Endpoint, Fault, Model, Patience};
+use crate::model::{Billing, Endpoint, Fault, Incoming, KeepAlive, Model, Patience, Sent};
 use crate::temp::TempFolder;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
-use http::{HeaderMap, Method, StatusCode};
-use serde_json::{Value, json};
+use http::{Method, StatusCode};
+use serde_json::json;
 use std::io::{self, Read};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -32,9 +31,10 @@ pub struct ModelGateway {
 }
 
 pub(super) struct Relay {
-    pub endpoint: Endpoint,
+    endpoint: Endpoint,
     billing: Arc<Billing>,
-    pub stall: Duration,
+    stall: Duration,
+    pub keep_alive: Arc<KeepAlive>,
     pub stop: CancellationToken,
     key: String,
     slots: Arc<Semaphore>,
@@ -73,6 +73,7 @@ impl ModelGateway {
             endpoint: model.endpoint.clone(),
             billing: model.billing.clone(),
             stall: model.stall,
+            keep_alive: model.keep_alive.clone(),
             stop: stop.clone(),
             key: format!("throwaway-{}", hex::encode(random)),
             slots: Arc::new(Semaphore::new(MOST_CALLS)),
@@ -92,7 +93,8 @@ impl ModelGateway {
         &self.relay.key
     }
 
-    /// Why the model was out of reach: the budget, the key, an outage or a rejection. Taking it clears it.
+    /// Why the model was out of reach: the budget, the key, an outage, a rejection or a refusal.
+    /// Taking it clears it.
     pub fn take_trouble(&self) -> Option<Trouble> {
         let Health { trouble, mut breaks, rejection } = std::mem::take(&mut *self.relay.health());
         trouble.or_else(|| Some(breaks.pop().or(rejection)?.into_trouble(&self.relay.endpoint)))
@@ -106,9 +108,9 @@ async fn serve(State(relay): State<Arc<Relay>>, request: Request) -> Response {
         Ok(Some(Ok(response))) => response,
         // Of all statuses, this is the one after which the CLIs do not try again.
         Ok(Some(Err(trouble))) => {
-            refusal(StatusCode::BAD_REQUEST, &relay.health().trouble.insert(trouble).problem)
+            error(StatusCode::BAD_REQUEST, &relay.health().trouble.insert(trouble).problem)
         }
-        _ => refusal(StatusCode::BAD_REQUEST, "The run is over."),
+        _ => error(StatusCode::BAD_REQUEST, "The run is over."),
     }
 }
 
@@ -125,93 +127,65 @@ impl Relay {
     pub(super) fn reply_broke(&self, fault: Fault) {
         let mut health = self.health();
         health.breaks.push(fault.clone());
-        if health.breaks.len() >= MOST_BREAKS {
+        if fault.is_refusal() || health.breaks.len() >= MOST_BREAKS {
             health.trouble = Some(fault.into_trouble(&self.endpoint));
         }
     }
 
     async fn answer(self: Arc<Self>, request: Request) -> Result<Response, Trouble> {
         let (head, body) = request.into_parts();
-        let route = Route::of(head.uri.path(), self.endpoint.settings.provider);
-        let Some(route) = route.filter(|_| head.method == Method::POST) else {
-            return Ok(refusal(
-                StatusCode::NOT_FOUND,
-                "The gateway serves only calls to the model.",
-            ));
+        let api = model_request::api_at(head.uri.path(), self.endpoint.settings.provider);
+        let Some(api) = api.filter(|_| head.method == Method::POST) else {
+            return Ok(error(StatusCode::NOT_FOUND, "The gateway serves only calls to the model."));
         };
         let offered =
             ["x-api-key", "authorization"].iter().filter_map(|name| head.headers.get(*name));
         if !offered.into_iter().any(|value| value.as_bytes().ends_with(self.key.as_bytes())) {
-            return Ok(refusal(StatusCode::UNAUTHORIZED, "Use the key that this run was given."));
+            return Ok(error(StatusCode::UNAUTHORIZED, "Use the key that this run was given."));
         }
         let slot = self.slots.clone().acquire_owned().await;
-        if let Some(trouble) = self.health().trouble.clone() {
-            return Err(trouble);
+        // The program's own retries of a broken reply get growing pauses too.
+        let breaks = self.health().breaks.len();
+        if (1..MOST_BREAKS).contains(&breaks) {
+            tokio::time::sleep(Patience::pause(breaks as u32 - 1)).await;
         }
         let Ok(body) = axum::body::to_bytes(body, LARGEST_REQUEST).await else {
-            return Ok(refusal(StatusCode::PAYLOAD_TOO_LARGE, "The request is over 32 MiB."));
+            return Ok(error(StatusCode::PAYLOAD_TOO_LARGE, "The request is over 32 MiB."));
         };
-        let mut call = match model_request::vet(&body, route, &self.endpoint.settings) {
+        let call = match model_request::vet(&body, api, &self.endpoint.settings) {
             Ok(call) => call,
-            Err(reason) => return Ok(refusal(StatusCode::BAD_REQUEST, &reason)),
+            Err(reason) => return Ok(error(StatusCode::BAD_REQUEST, &reason)),
         };
         let output = call.output.unwrap_or(u64::MAX).min(self.billing.profile.output_tokens());
         let mut patience = Patience::default();
         loop {
+            if let Some(trouble) = self.health().trouble.clone() {
+                return Err(trouble);
+            }
             let mut tab = self.billing.open(call.bytes, output).await?;
-            call.limit_output(tab.output_limit());
-            if call.body["stream"] != true {
+            if !call.is_streamed() {
                 tab.assume_longest();
             }
-            let fault = match self.send(route, &head.headers, &call.body).await? {
-                // The provider may have done the work, and then bills it.
-                None => Fault::away("it sent no reply"),
-                Some(Ok(reply)) if reply.status().is_success() => {
-                    return Ok(model_stream::pass_on(reply, tab, self.clone(), slot.ok()));
-                }
-                Some(Ok(reply)) => {
-                    tab.waive();
-                    let (status, headers) = (reply.status(), reply.headers().clone());
-                    let text = tokio::time::timeout(self.stall, reply.text()).await;
-                    let text = self
-                        .endpoint
-                        .without_key(&text.ok().and_then(Result::ok).unwrap_or_default());
-                    let fault = Fault::of_response(status.as_u16(), &headers, &text);
-                    // The CLIs know how to mend these: they compact, or drop a feature.
-                    if fault.is_about_the_request() {
-                        self.health().rejection = Some(fault);
-                        return Ok(
-                            (status, [("content-type", "application/json")], text).into_response()
-                        );
-                    }
-                    fault
-                }
-                Some(Err(fault)) => {
-                    tab.waive();
-                    fault
-                }
+            let headers = model_request::passed_headers(&head.headers);
+            let sent = Sent::now(api, headers, call.body(tab.output_limit()), call.bytes);
+            let post = sent.request(&self.endpoint).inspect_err(|_| tab.waive())?;
+            let fault = match Incoming::open(post, tab, &self.endpoint, self.stall).await {
+                Ok(reply) => return Ok(model_stream::pass_on(reply, sent, self, slot.ok())),
+                Err(fault) => fault,
             };
-            drop(tab);
+            // The CLIs know how to mend these: they compact, or drop a feature.
+            if let Some((status, text)) = fault.about_the_request() {
+                self.health().rejection = Some(fault);
+                let status = StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST);
+                return Ok((status, [("content-type", "application/json")], text).into_response());
+            }
             patience.bear(fault, &self.endpoint).await?;
         }
-    }
-
-    /// `None` if the provider stays silent.
-    async fn send(
-        &self,
-        route: Route,
-        headers: &HeaderMap,
-        body: &Value,
-    ) -> Result<Option<Result<reqwest::Response, Fault>>, Trouble> {
-        let request =
-            self.endpoint.post(route.path())?.headers(model_request::passed_headers(headers));
-        let sent = tokio::time::timeout(self.stall, request.json(body).send()).await.ok();
-        Ok(sent.map(|sent| sent.map_err(|error| Fault::of_transport(&error))))
     }
 }
 
 /// In a form that both providers' clients read.
-fn refusal(status: StatusCode, message: &str) -> Response {
+fn error(status: StatusCode, message: &str) -> Response {
     let error = json!({"type": "invalid_request_error", "message": format!("fullsend: {message}")});
     (status, [("x-should-retry", "false")], Json(json!({"type": "error", "error": error})))
         .into_response()

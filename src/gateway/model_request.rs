@@ -2,9 +2,9 @@
 //! has the provider reach other hosts or the account's stored data.
 
 use crate::config::{ModelSettings, Provider};
-use crate::model::IMAGE_BYTES;
+use crate::model::{Api, IMAGE_BYTES, Json};
 use http::HeaderMap;
-use serde_json::{Value, json};
+use serde_json::json;
 
 /// They raise the price of a call beyond what its tokens show, or switch its model.
 const DROPPED: [&str; 7] =
@@ -25,33 +25,17 @@ const LOCAL_TOOL_FAMILIES: [&str; 2] = ["bash_", "text_editor_"];
 /// What lies under these keys is the agent's own data, and means nothing to the provider.
 const OPAQUE: [&str; 5] = ["input", "input_schema", "parameters", "schema", "arguments"];
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Route {
-    Messages,
-    Responses,
-    ChatCompletions,
-}
-
-impl Route {
-    pub fn of(path: &str, provider: Provider) -> Option<Self> {
-        let routes: &[Self] = match provider {
-            Provider::Anthropic => &[Self::Messages],
-            _ => &[Self::Responses, Self::ChatCompletions],
-        };
-        routes.iter().copied().find(|route| path.strip_prefix("/v1/") == Some(route.path()))
-    }
-
-    pub fn path(self) -> &'static str {
-        match self {
-            Self::Messages => "messages",
-            Self::Responses => "responses",
-            Self::ChatCompletions => "chat/completions",
-        }
-    }
+/// The API at this path, if the provider has it.
+pub fn api_at(path: &str, provider: Provider) -> Option<Api> {
+    let apis: &[Api] = match provider {
+        Provider::Anthropic => &[Api::Messages],
+        _ => &[Api::Responses, Api::ChatCompletions],
+    };
+    apis.iter().copied().find(|api| path.strip_prefix("/v1/") == Some(api.route()))
 }
 
 pub struct Call {
-    pub body: Value,
+    body: Json,
     /// Its size as text.
     pub bytes: u64,
     /// The longest reply that it asks for.
@@ -60,47 +44,73 @@ pub struct Call {
 }
 
 impl Call {
-    pub fn limit_output(&mut self, tokens: u64) {
-        self.body[self.output_key] = tokens.into();
+    pub fn is_streamed(&self) -> bool {
+        self.body["stream"].is_true()
+    }
+
+    /// The request, for a reply of at most `tokens`.
+    pub fn body(&self, tokens: u64) -> Json {
+        let mut body = self.body.clone().with(self.output_key, tokens);
         // Anthropic wants a budget for thinking to lie below the limit.
-        if let Some(budget) = self.body.pointer_mut("/thinking/budget_tokens") {
+        if let Some(budget) = body.get_mut("thinking").and_then(|it| it.get_mut("budget_tokens")) {
             *budget = budget.as_u64().unwrap_or(0).min(tokens.saturating_sub(1)).into();
         }
+        body
     }
 }
 
 /// The request as it may be sent, or why it may not.
-pub fn vet(sent: &[u8], route: Route, model: &ModelSettings) -> Result<Call, String> {
-    let mut body: serde_json::Map<String, Value> = serde_json::from_slice(sent)
-        .map_err(|error| format!("The request is not a JSON object: {error}."))?;
-    if let Some(key) = REFUSED.iter().find(|key| body.get(**key).is_some_and(|it| !it.is_null())) {
+pub fn vet(sent: &[u8], api: Api, model: &ModelSettings) -> Result<Call, String> {
+    let mut body: Json = serde_json::from_slice(sent)
+        .map_err(|error| format!("The request is not JSON: {error}."))?;
+    if let Some(key) = REFUSED.iter().find(|key| !body[**key].is_null()) {
         return Err(format!("`{key}` is not allowed from a sandbox."));
     }
-    body.retain(|key, _| !DROPPED.contains(&key.as_str()));
-    let limits = ["max_tokens", "max_output_tokens", "max_completion_tokens"];
-    let output =
-        limits.map(|key| body.remove(key).and_then(|it| it.as_u64())).into_iter().flatten().min();
-    body.insert("model".into(), model.name.as_str().into());
-    if route == Route::ChatCompletions && body.get("stream") == Some(&Value::Bool(true)) {
-        body.insert("stream_options".into(), json!({"include_usage": true}));
+    for key in DROPPED {
+        body.remove(key);
     }
+    let limits = ["max_tokens", "max_output_tokens", "max_completion_tokens"];
+    let output = limits.map(|key| body.remove(key).as_u64()).into_iter().flatten().min();
+    body.set("model", model.name.as_str());
+    if api == Api::ChatCompletions && body["stream"].is_true() {
+        body.set("stream_options", json!({"include_usage": true}));
+    }
+    let Json::Object(fields) = &mut body else {
+        return Err("The request is not a JSON object.".into());
+    };
     let mut image_bytes = 0;
-    for (key, value) in &mut body {
+    for (key, value) in fields {
         image_bytes += inspect(key, value)?;
     }
-    let output_key = match (route, model.provider) {
-        (Route::Responses, _) => "max_output_tokens",
-        (Route::ChatCompletions, Provider::Openai) => "max_completion_tokens",
+    let output_key = match (api, model.provider) {
+        (Api::Responses, _) => "max_output_tokens",
+        (Api::ChatCompletions, Provider::Openai) => "max_completion_tokens",
         _ => "max_tokens",
     };
     let bytes = (sent.len() as u64).saturating_sub(image_bytes);
-    Ok(Call { body: body.into(), bytes, output, output_key })
+    Ok(Call { body, bytes, output, output_key })
 }
 
 /// Returns the bytes of images that cost less than text of their size would.
-fn inspect(key: &str, value: &mut Value) -> Result<u64, String> {
+fn inspect(key: &str, value: &mut Json) -> Result<u64, String> {
+    if let Json::Text(kind) = &value["type"] {
+        let is_local = LOCAL_TOOLS.contains(&kind.as_str())
+            || LOCAL_TOOL_FAMILIES.iter().any(|it| kind.starts_with(it));
+        if key == "tools" && !is_local || kind == "item_reference" {
+            return Err(format!(
+                "`{kind}` works at the provider, and is not allowed from a sandbox."
+            ));
+        }
+        if kind == "base64" && value["media_type"].text().starts_with("image/") {
+            return Ok((value["data"].text().len() as u64).saturating_sub(IMAGE_BYTES));
+        }
+    }
+    if key == "cache_control" {
+        // An hour's cache costs more than keeping the five minutes' alive.
+        value.remove("ttl");
+    }
     match value {
-        Value::String(text) => match key {
+        Json::Text(text) => match key {
             "url" | "image_url" | "file_url" | "server_url" | "file_id"
                 if !text.starts_with("data:") =>
             {
@@ -109,30 +119,9 @@ fn inspect(key: &str, value: &mut Value) -> Result<u64, String> {
             "url" | "image_url" => Ok((text.len() as u64).saturating_sub(IMAGE_BYTES)),
             _ => Ok(0),
         },
-        Value::Array(items) => items.iter_mut().map(|item| inspect(key, item)).sum(),
-        Value::Object(object) => {
-            let text = |key: &str| object.get(key).and_then(Value::as_str);
-            if let Some(kind) = text("type") {
-                let is_local = LOCAL_TOOLS.contains(&kind)
-                    || LOCAL_TOOL_FAMILIES.iter().any(|it| kind.starts_with(it));
-                if key == "tools" && !is_local || kind == "item_reference" {
-                    return Err(format!(
-                        "`{kind}` works at the provider, and is not allowed from a sandbox."
-                    ));
-                }
-            }
-            if text("media_type").is_some_and(|kind| kind.starts_with("image/"))
-                && text("type") == Some("base64")
-            {
-                return Ok(
-                    (text("data").unwrap_or_default().len() as u64).saturating_sub(IMAGE_BYTES)
-                );
-            }
-            if key == "cache_control" {
-                // An hour's cache costs more than the five minutes' that is metered.
-                object.remove("ttl");
-            }
-            let meaningful = object.iter_mut().filter(|(key, _)| !OPAQUE.contains(&key.as_str()));
+        Json::List(items) => items.iter_mut().map(|item| inspect(key, item)).sum(),
+        Json::Object(fields) => {
+            let meaningful = fields.iter_mut().filter(|(key, _)| !OPAQUE.contains(&key.as_str()));
             meaningful.map(|(key, value)| inspect(key, value)).sum()
         }
         _ => Ok(0),

@@ -4,7 +4,7 @@ use super::fault::error_in;
 use super::{CacheLife, Profile};
 use crate::domain::{Charge, Meter, Reservation, Trouble, Usage};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::sync::{Arc, Mutex, PoisonError};
 
 const USUAL_BYTES_PER_TOKEN: u64 = 4;
@@ -130,6 +130,11 @@ impl Tab {
         self.output_limit
     }
 
+    /// As stated or estimated so far.
+    pub fn usage(&self) -> Usage {
+        self.usage
+    }
+
     /// Whether the server is writing past what was reserved.
     pub fn is_overrun(&self) -> bool {
         !self.output_is_final && self.usage.output > self.output_limit
@@ -154,14 +159,7 @@ impl Tab {
         let stated = ["/usage", "/message/usage", "/response/usage"]
             .iter()
             .find_map(|place| event.pointer(place).filter(|usage| usage.is_object()));
-        let gemini = event.get("usageMetadata").map(|it| {
-            json!({
-                "prompt_tokens": it["promptTokenCount"],
-                "prompt_tokens_details": {"cached_tokens": it["cachedContentTokenCount"]},
-                "total_tokens": it["totalTokenCount"],
-            })
-        });
-        if let Some(stated) = stated.or(gemini.as_ref()) {
+        if let Some(stated) = stated {
             self.read_usage(stated);
             self.reported_usd = reported_cost(stated).or(self.reported_usd);
             self.is_stated = true;

@@ -1,25 +1,29 @@
 //! One metered, streamed call to a model.
 
+use super::api::{self, Draft, Options};
 use super::fault::Kind;
 use super::warmth::{Lead, Warmth};
-use super::{Billing, Endpoint, Fault, Patience, Reply, Request, Tab};
+use super::{
+    Api, Billing, Ending, Endpoint, Fault, Incoming, Json, KeepAlive, Message, Patience, Reply,
+    Request, Sent, Thinking, Wish,
+};
+use crate::config::Effort;
 use crate::domain::{Trouble, TroubleKind};
-use futures::StreamExt;
-use genai::adapter::AdapterKind;
-use genai::chat::ChatStreamEvent;
-use http::HeaderMap;
-use serde_json::Value;
+use http::{HeaderMap, HeaderValue};
 use sha2::{Digest, Sha256};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
+#[derive(Debug)]
 pub enum CallError {
     /// The conversation has outgrown the model's context.
     TooLong(Trouble),
     /// The model takes no images, or not these.
     Image(Trouble),
+    /// The provider does not take the request, perhaps for the earlier replies in it.
+    Rejected(Trouble),
     /// The server could make nothing of what the model wrote.
-    Garbled(String),
+    Garbled(Trouble),
     Trouble(Trouble),
 }
 
@@ -29,53 +33,71 @@ impl From<Trouble> for CallError {
     }
 }
 
+impl CallError {
+    /// For a caller that has no way around it.
+    pub fn into_trouble(self) -> Trouble {
+        let (Self::TooLong(it)
+        | Self::Image(it)
+        | Self::Rejected(it)
+        | Self::Garbled(it)
+        | Self::Trouble(it)) = self;
+        it
+    }
+}
+
 pub struct Model {
     pub endpoint: Endpoint,
     pub billing: Arc<Billing>,
     /// How long a provider may stay silent.
     pub stall: Duration,
+    pub effort: Wish,
+    /// A limit on a reply's tokens that is lower than the model's own.
+    pub longest_reply: Option<u64>,
+    pub keep_alive: Arc<KeepAlive>,
     warmth: Option<Warmth>,
-}
-
-/// A call that is under way.
-struct Call {
-    tab: Tab,
-    lead: Option<Lead>,
-    has_begun: bool,
-    /// As the stream gave it: the client library drops its code.
-    fault: Option<Fault>,
-    /// Servers that send `reasoning_content` want it back, and some others refuse it.
-    takes_reasoning_back: bool,
-}
-
-impl Call {
-    fn see(&mut self, event: &Value, endpoint: &Endpoint) {
-        self.has_begun = true;
-        self.fault = self.fault.take().or_else(|| Fault::of_event(event, endpoint));
-        self.takes_reasoning_back |= event["choices"][0]["delta"]["reasoning_content"].is_string();
-        self.tab.see(event);
-        // These two come before the input has been read, and so before it is cached.
-        let early = event["type"] == "response.created" || event["type"] == "response.in_progress";
-        if let Some(lead) = self.lead.take_if(|_| !early) {
-            lead.warmed();
-        }
-    }
-}
-
-fn lock(call: &Mutex<Call>) -> MutexGuard<'_, Call> {
-    call.lock().unwrap_or_else(PoisonError::into_inner)
+    /// Optional fields that the server has said it does not take.
+    unwanted: Vec<String>,
 }
 
 impl Model {
     pub fn new(endpoint: Endpoint, billing: Arc<Billing>, stall: Duration) -> Self {
-        Self { endpoint, billing, stall, warmth: None }
+        Self {
+            keep_alive: Arc::new(KeepAlive::new(endpoint.clone(), billing.clone())),
+            endpoint,
+            billing,
+            stall,
+            effort: Wish::Usual(Effort::Low),
+            longest_reply: None,
+            warmth: None,
+            unwanted: Vec::new(),
+        }
     }
 
     pub fn likely_tokens(&self, request: &Request<'_>) -> u64 {
         self.billing.likely_tokens(request.bytes())
     }
 
+    pub fn thinking(&self) -> Thinking<'static> {
+        self.effort.thinking(&self.billing.profile, self.api())
+    }
+
+    /// The longest reply that is asked for, while the budget allows it.
+    pub fn reply_tokens(&self) -> u64 {
+        self.effort.reply_tokens(&self.billing.profile).min(self.longest_reply.unwrap_or(u64::MAX))
+    }
+
+    fn api(&self) -> Api {
+        Api::of(self.endpoint.settings.provider)
+    }
+
     pub async fn call(&mut self, request: &Request<'_>) -> Result<Reply, CallError> {
+        let is_foreign =
+            |it: &&Message| matches!(it, Message::Model { api, .. } if *api != self.api());
+        if request.messages.iter().any(is_foreign) {
+            let problem = "The conversation was begun with another provider.";
+            let trouble = Trouble::new(TroubleKind::Setup, problem, "Start the item anew.");
+            return Err(CallError::Rejected(trouble));
+        }
         let opening = self.opening_id(request);
         self.warmth = Some(Warmth::of(&opening));
         let mut patience = Patience::default();
@@ -84,15 +106,32 @@ impl Model {
                 Ok(reply) => return Ok(reply),
                 Err(fault) => fault,
             };
-            match fault.kind {
-                Kind::TooLong => {
-                    return Err(CallError::TooLong(fault.into_trouble(&self.endpoint)));
+            let error = match fault.kind {
+                Kind::TooLong => CallError::TooLong,
+                Kind::Image => CallError::Image,
+                Kind::Garbled => CallError::Garbled,
+                Kind::Rejected if self.learn_from(&fault, request) => continue,
+                Kind::Rejected => CallError::Rejected,
+                _ => {
+                    patience.bear(fault, &self.endpoint).await?;
+                    continue;
                 }
-                Kind::Image => return Err(CallError::Image(fault.into_trouble(&self.endpoint))),
-                Kind::Garbled => return Err(CallError::Garbled(fault.message)),
-                _ => patience.bear(fault, &self.endpoint).await?,
-            }
+            };
+            return Err(error(fault.into_trouble(&self.endpoint)));
         }
+    }
+
+    /// Some compatible servers refuse a field that they sent themselves, or an effort beside
+    /// tools. Returns whether this is a new such case.
+    fn learn_from(&mut self, fault: &Fault, request: &Request<'_>) -> bool {
+        if self.api() != Api::ChatCompletions {
+            return false;
+        }
+        let body = self.body(request, "", 0);
+        let fields = api::optional_fields(&body).into_iter();
+        let unwanted: Vec<_> = fields.filter(|it| fault.disallows(it)).map(str::to_owned).collect();
+        self.unwanted.extend_from_slice(&unwanted);
+        !unwanted.is_empty()
     }
 
     /// Equal for requests that can share the cache of their first message.
@@ -100,10 +139,31 @@ impl Model {
         let mut hash = Sha256::new();
         hash.update(self.endpoint.base.as_str());
         hash.update(&self.endpoint.settings.name);
-        hash.update(
-            request.messages.first().and_then(|it| it.0.content.first_text()).unwrap_or(""),
-        );
+        if let Some(Message::User { text, .. }) = request.messages.first() {
+            hash.update(text);
+        }
         hex::encode(&hash.finalize()[..16])
+    }
+
+    fn body(&self, request: &Request<'_>, cache_key: &str, reply_tokens: u64) -> Json {
+        let options = Options {
+            model: &self.endpoint.settings.name,
+            reply_tokens,
+            thinking: self.thinking(),
+            cache_key,
+            marks_cache: self.billing.profile.caches_at_marks
+                && self.endpoint.host() == "api.openai.com",
+        };
+        let mut body = self.api().body(request, &options);
+        self.unwanted.iter().for_each(|field| api::remove_field(&mut body, field));
+        body
+    }
+
+    /// Routers and local servers refuse a limit that does not fit the context beside the input.
+    fn room_for_reply(&self, bytes: u64) -> u64 {
+        let context = self.billing.profile.context_tokens;
+        let left = context.saturating_sub(self.billing.likely_tokens(bytes)).max(context / 8);
+        if self.api() == Api::ChatCompletions { left.max(512) } else { u64::MAX }
     }
 
     async fn attempt(
@@ -111,79 +171,47 @@ impl Model {
         request: &Request<'_>,
         opening: &str,
     ) -> Result<Result<Reply, Fault>, Trouble> {
-        let client = genai::Client::builder().with_reqwest(self.endpoint.http()?).build();
-        let client = client.map_err(unsendable)?;
-        let lead = match &self.warmth {
+        let mut lead = match &self.warmth {
             Some(warmth) => warmth.wait_or_lead().await,
             None => None,
         };
-        let tab = self.billing.open(request.bytes(), self.billing.profile.output_tokens()).await?;
-        let options = self.options(tab.output_limit(), opening);
-        let call = Arc::new(Mutex::new(Call {
-            tab,
-            lead,
-            has_begun: false,
-            fault: None,
-            takes_reasoning_back: false,
-        }));
-        let (watched, endpoint) = (call.clone(), self.endpoint.clone());
-        let options = options.with_raw_frame_fn(move |_, frame| {
-            if let Some(event) = frame.json() {
-                lock(&watched).see(&event, &endpoint);
+        let (api, bytes) = (self.api(), request.bytes());
+        let output = self.reply_tokens().min(self.room_for_reply(bytes));
+        let mut tab = self.billing.open(bytes, output).await?;
+        let mut headers = HeaderMap::new();
+        if api == Api::Messages {
+            headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+        }
+        let sent = Sent::now(api, headers, self.body(request, opening, tab.output_limit()), bytes);
+        let post = sent.request(&self.endpoint).inspect_err(|_| tab.waive())?;
+        let mut reply = match Incoming::open(post, tab, &self.endpoint, self.stall).await {
+            Ok(reply) => reply,
+            Err(fault) => return Ok(Err(fault)),
+        };
+        let (mut draft, mut sent) = (Draft::new(api), Some(sent));
+        let ending = loop {
+            for event in reply.next().await.events {
+                match Json::parse(&event) {
+                    Ok(event) => draft.add(event),
+                    Err(_) => return Ok(Err(Fault::away("its reply could not be read"))),
+                }
             }
-        });
-        let sent = Instant::now();
-        let response = client.exec_chat_stream(self.target(), self.chat(request), Some(&options));
-        let mut stream =
-            response.await.inspect_err(|_| lock(&call).tab.waive()).map_err(unsendable)?.stream;
-        let fault = loop {
-            match stream.next().await {
-                Some(Ok(ChatStreamEvent::End(mut end))) => {
-                    if !lock(&call).takes_reasoning_back {
-                        end.captured_reasoning_content = None;
-                    }
-                    // Some readers report a broken stream as one that had no reason to stop.
-                    if end.captured_stop_reason.is_some() || self.api() == AdapterKind::OpenAI {
-                        return Ok(Ok(Reply::of(end)));
-                    }
-                }
-                Some(Ok(_)) if lock(&call).tab.is_overrun() => {
-                    return Ok(Ok(Reply { cut_short: true, ..Reply::default() }));
-                }
-                Some(Ok(_)) => {}
-                Some(Err(error)) => break self.fault_of(&error),
-                None if lock(&call).has_begun => break Fault::away("its reply broke off"),
-                None => break Fault::away("it sent no stream of events; is base_url right?"),
+            if let Some(sent) = sent.take_if(|_| reply.has_read_input()) {
+                self.keep_alive.keep(sent, reply.usage());
+                lead.take().into_iter().for_each(Lead::warmed);
+            }
+            if let Some(ending) = reply.ending() {
+                break ending.clone();
             }
         };
-        let mut call = lock(&call);
-        // A model that thinks in silence for too long is paid for all the same.
-        if !call.has_begun && sent.elapsed() < self.stall {
-            call.tab.waive();
-        }
-        Ok(Err(call.fault.take().unwrap_or(fault)))
-    }
-
-    fn fault_of(&self, error: &genai::Error) -> Fault {
-        let in_stream = |text: String| {
-            Fault::of_response(500, &HeaderMap::new(), &self.endpoint.without_key(&text))
-        };
-        match error {
-            genai::Error::HttpError { status, headers, body, .. } => {
-                Fault::of_response(status.as_u16(), headers, &self.endpoint.without_key(body))
+        Ok(match ending {
+            Ending::Whole if reply.is_streamed() => {
+                tokio::spawn(async move { reply.rest().await });
+                Ok(draft.finish())
             }
-            genai::Error::WebStream { error, .. } => match error.downcast_ref() {
-                Some(inner) => self.fault_of(inner),
-                None => Fault::of_transport(error.as_ref()),
-            },
-            genai::Error::ChatResponse { body, .. } => in_stream(body.to_string()),
-            genai::Error::StreamParse { serde_error, .. } => in_stream(serde_error.to_string()),
-            other => in_stream(other.to_string()),
-        }
+            Ending::Whole => Err(Fault::not_a_stream()),
+            Ending::Overrun => Ok(Reply { cut_short: true, ..Reply::default() }),
+            Ending::Failed(fault) => Err(fault),
+        })
     }
-}
-
-fn unsendable(error: genai::Error) -> Trouble {
-    let problem = format!("A request to the model could not be made: {error}.");
-    Trouble::new(TroubleKind::Setup, problem, "Check the agent's model and base_url.")
 }

@@ -34,18 +34,18 @@ impl Endpoint {
         self.base.host_str().unwrap_or_default()
     }
 
-    pub(super) fn url(&self, route: &str) -> Url {
+    fn url(&self, route: &str) -> Url {
         let mut url = self.base.clone();
         url.set_path(&format!("{}{route}", self.base.path()));
         url
     }
 
-    pub(super) fn key(&self) -> Option<&str> {
+    fn key(&self) -> Option<&str> {
         self.key.as_ref().map(ExposeSecret::expose_secret)
     }
 
     /// The header that carries the key.
-    pub(super) fn credential(&self) -> Option<(&'static str, String)> {
+    fn credential(&self) -> Option<(&'static str, String)> {
         let key = self.key()?;
         Some(match self.settings.provider {
             Provider::Anthropic => ("x-api-key", key.to_owned()),
@@ -69,7 +69,7 @@ impl Endpoint {
     }
 
     /// Built on first use and then shared, since loading the certificates takes a while.
-    pub(super) fn http(&self) -> Result<reqwest::Client, Trouble> {
+    fn http(&self) -> Result<reqwest::Client, Trouble> {
         static LOCAL: OnceLock<reqwest::Result<reqwest::Client>> = OnceLock::new();
         static REMOTE: OnceLock<reqwest::Result<reqwest::Client>> = OnceLock::new();
         let builder = || {

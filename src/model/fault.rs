@@ -1,15 +1,12 @@
 //! What a provider's error means, and how long to bear with it.
 
 use super::Endpoint;
+use super::refusal::Refusal;
 use crate::domain::{Timestamp, Trouble, TroubleKind};
 use http::HeaderMap;
 use serde_json::Value;
 use std::time::Duration;
 
-const RETRIES: u32 = 3;
-const FIRST_PAUSE: Duration = Duration::from_millis(400);
-/// A longer wait is spent outside the run, which frees its slot.
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 const AFTER_OUTAGE: Duration = Duration::from_mins(1);
 const AFTER_USAGE_LIMIT: Duration = Duration::from_mins(30);
 
@@ -17,11 +14,13 @@ const AFTER_USAGE_LIMIT: Duration = Duration::from_mins(30);
 pub struct Fault {
     pub(super) kind: Kind,
     /// The provider's own words.
-    pub(super) message: String,
-    retry_after: Option<Duration>,
+    message: String,
+    pub(super) retry_after: Option<Duration>,
+    /// The status and the body that it came with.
+    response: Option<(u16, String)>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub(super) enum Kind {
     Away,
     UsageLimit,
@@ -32,12 +31,22 @@ pub(super) enum Kind {
     /// The server could make nothing of what its own model wrote.
     Garbled,
     Rejected,
+    /// The provider's safeguards declined it, perhaps with a category.
+    Refused(Option<String>),
 }
 
 impl Fault {
     /// No answer, or half of one.
     pub fn away(message: impl Into<String>) -> Self {
-        Self { kind: Kind::Away, message: message.into(), retry_after: None }
+        Self { kind: Kind::Away, message: message.into(), retry_after: None, response: None }
+    }
+
+    pub(super) fn not_a_stream() -> Self {
+        Self::away("it sent no stream of events; is base_url right?")
+    }
+
+    pub(super) fn refusal(category: Option<String>, words: &str) -> Self {
+        Self { kind: Kind::Refused(category), ..Self::away(shortened(words)) }
     }
 
     /// A connection that failed, in the words of its deepest cause.
@@ -69,7 +78,22 @@ impl Fault {
             "context window",
             "context limit",
         ];
+        // These may name the part of the conversation that is at fault, such as an image.
+        let history = [
+            "`thinking`",
+            "`redacted_thinking`",
+            "thought_signature",
+            "encrypted content",
+            "encrypted_content",
+            "item with id",
+        ];
+        let json: Value = serde_json::from_str(body).unwrap_or_default();
+        let error = [&json["error"], &json[0]["error"]].into_iter().find(|it| it.is_object());
         let kind = match status {
+            _ if let Some(category) = Refusal::category_of(error.unwrap_or(&json)) => {
+                Kind::Refused(Some(category))
+            }
+            400 | 404 | 422 if says(&history) => Kind::Rejected,
             402 => Kind::UsageLimit,
             _ if says(&spent) => Kind::UsageLimit,
             401 | 403 => Kind::Key,
@@ -88,18 +112,42 @@ impl Fault {
             _ if says(&["model_not_found", "valid model", "invalid model"]) => Kind::UnknownModel,
             _ => Kind::Rejected,
         };
-        let json: Value = serde_json::from_str(body).unwrap_or_default();
         let places = ["/error/message", "/0/error/message", "/message", "/error"];
         let words = places.iter().find_map(|place| json.pointer(place)?.as_str()).unwrap_or(body);
-        let words: Vec<_> = words.split_whitespace().take(60).collect();
-        let message = words.join(" ").chars().take(400).collect::<String>();
+        let message = shortened(words);
         let message = if message.is_empty() { format!("status {status}") } else { message };
-        Self { kind, message, retry_after: retry_after(headers) }
+        Self {
+            kind,
+            message,
+            retry_after: retry_after(headers),
+            response: Some((status, body.to_owned())),
+        }
     }
 
-    /// Whether the request itself is at fault, so that its sender may get on with another.
-    pub fn is_about_the_request(&self) -> bool {
-        matches!(self.kind, Kind::TooLong | Kind::Image | Kind::Garbled | Kind::Rejected)
+    /// The provider's status and body, if the request itself is at fault, so that its sender may
+    /// get on with another.
+    pub fn about_the_request(&self) -> Option<(u16, String)> {
+        let is = matches!(self.kind, Kind::TooLong | Kind::Image | Kind::Garbled | Kind::Rejected);
+        self.response.clone().filter(|_| is)
+    }
+
+    pub fn is_refusal(&self) -> bool {
+        matches!(self.kind, Kind::Refused(_))
+    }
+
+    /// Whether it says that a request may not have this field.
+    pub(super) fn disallows(&self, field: &str) -> bool {
+        let Some((_, body)) = &self.response else { return false };
+        let phrases = [
+            "unsupported",
+            "not support",
+            "not permitted",
+            "not allowed",
+            "unknown",
+            "unrecognized",
+        ];
+        let mut words = body.split(|c: char| !c.is_alphanumeric() && c != '_');
+        words.any(|word| word == field) && phrases.iter().any(|it| body.to_lowercase().contains(it))
     }
 
     pub fn into_trouble(self, endpoint: &Endpoint) -> Trouble {
@@ -137,6 +185,17 @@ impl Fault {
                     .into(),
                 None,
             ),
+            Kind::Refused(category) => (
+                TroubleKind::Refusal,
+                format!(
+                    "The safeguards of {model} at {host} declined this task ({})",
+                    shortened(category.as_deref().unwrap_or("no category given"))
+                ),
+                "fullsend does not send it again by itself. Do the task by hand, or configure \
+                 another agent for it and give the go-ahead."
+                    .into(),
+                None,
+            ),
             Kind::Image | Kind::Garbled | Kind::Rejected => (
                 TroubleKind::Setup,
                 format!("{host} rejected a request to {model}"),
@@ -144,7 +203,10 @@ impl Fault {
                 None,
             ),
         };
-        let problem = format!("{what}: {}.", self.message.trim_end_matches('.'));
+        let problem = match self.message.trim_end_matches('.') {
+            "" => format!("{what}."),
+            words => format!("{what}: {words}."),
+        };
         let pause =
             pause.map(|usual| self.retry_after.unwrap_or(usual).max(Duration::from_secs(1)));
         let retry_at = pause.and_then(|pause| Timestamp::now().checked_add(pause).ok());
@@ -152,15 +214,21 @@ impl Fault {
     }
 }
 
+fn shortened(words: &str) -> String {
+    let words: Vec<_> = words.split_whitespace().take(60).collect();
+    words.join(" ").chars().take(400).collect()
+}
+
 pub(super) fn error_in(event: &Value) -> Option<&Value> {
-    let nested =
-        [&event["error"], &event["response"]["error"]].into_iter().find(|it| it.is_object());
-    nested.or((event["type"] == "error").then_some(event))
+    let places = [&event["error"], &event["response"]["error"], &event["choices"][0]["error"]];
+    let is_one =
+        event["type"] == "error" || event["error"].as_str().is_some_and(|it| !it.is_empty());
+    places.into_iter().find(|it| it.is_object()).or(is_one.then_some(event))
 }
 
 fn status_named(name: &str) -> Option<u16> {
     Some(match name {
-        "invalid_request_error" | "invalid_prompt" | "content_filter" => 400,
+        "invalid_request_error" | "invalid_prompt" => 400,
         "authentication_error" | "permission_error" => 401,
         "not_found_error" => 404,
         "request_too_large" => 413,
@@ -182,25 +250,4 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
         text.parse().ok().or_else(until_date)
     })?;
     Duration::try_from_secs_f64(seconds.clamp(0.0, 86_400.0)).ok()
-}
-
-/// The retries of one call.
-#[derive(Default)]
-pub struct Patience {
-    retries: u32,
-}
-
-impl Patience {
-    /// Waits until the call is worth repeating, or says why it is not.
-    pub async fn bear(&mut self, fault: Fault, endpoint: &Endpoint) -> Result<(), Trouble> {
-        let growing =
-            FIRST_PAUSE.mul_f64(f64::from(1 << self.retries) * (1.0 + fastrand::f64() / 4.0));
-        let pause = fault.retry_after.unwrap_or(growing);
-        if fault.kind != Kind::Away || self.retries == RETRIES || pause > LONGEST_PAUSE {
-            return Err(fault.into_trouble(endpoint));
-        }
-        self.retries += 1;
-        tokio::time::sleep(pause).await;
-        Ok(())
-    }
 }

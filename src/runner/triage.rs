@@ -81,8 +81,9 @@ impl Run<'_> {
         self.transcript.note(format!("Comparing it with {} older issues.", candidates.len()));
         match agent.answer::<DuplicateJudgement>(&Prompt::duplicates(task, candidates)).await {
             Ok(it) => Ok(self.candidate(it.duplicate_of, it.confidence, &it.reason)),
-            Err(RunError::Trouble(trouble)) => Err(trouble),
-            Err(RunError::Failed(cause)) => {
+            // What was declined may be a stranger's older issue, which must not block this one.
+            Err(RunError::Trouble(trouble)) if trouble.kind != TroubleKind::Refusal => Err(trouble),
+            Err(RunError::Trouble(Trouble { problem: cause, .. }) | RunError::Failed(cause)) => {
                 self.transcript.note(format!("{cause} Triage goes on without a match."));
                 Ok(None)
             }

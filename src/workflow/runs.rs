@@ -120,7 +120,8 @@ impl Planner<'_> {
 
     /// A run that still meets a budget stops again before it pays for anything.
     pub(super) fn retry_local_trouble(&mut self) {
-        self.record.troubles.retain(|_, it| it.kind == TroubleKind::Outage || it.ask.is_some());
+        let is_elsewhere = |kind| matches!(kind, TroubleKind::Outage | TroubleKind::Refusal);
+        self.record.troubles.retain(|_, it| is_elsewhere(it.kind) || it.ask.is_some());
         self.out.forget = self.refused_writes().into_iter().map(|(key, _)| key).collect();
     }
 

@@ -20,9 +20,7 @@ pub async fn answer<R: Outcome>(
         let reply = match model.call(&request).await {
             Ok(reply) => reply,
             Err(CallError::Garbled(_)) => Reply::default(),
-            Err(CallError::TooLong(it) | CallError::Image(it) | CallError::Trouble(it)) => {
-                return Err(it.into());
-            }
+            Err(error) => return Err(error.into_trouble().into()),
         };
         let error = match outcome::from_text(&reply.text) {
             Ok(result) => return Ok(result),

@@ -1,5 +1,6 @@
 //! What follows the opening prompt. It only ever grows at its end, which keeps it cached.
 
+use super::account;
 use crate::agent::render::fence;
 use crate::agent::text::head_and_tail;
 use crate::model::{Counted, Message};
@@ -9,7 +10,11 @@ const REMEMBERED_ACTIONS: usize = 15;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Conversation {
-    pub messages: Vec<Message>,
+    #[serde(default)]
+    pub turns: Vec<Message>,
+    /// As version 0.1.0 saved them. See [`upgrade`](Self::upgrade).
+    #[serde(default, skip_serializing)]
+    messages: Vec<serde_json::Value>,
     /// The model's replies since the last compaction.
     pub replies: usize,
     pub without_images: bool,
@@ -21,7 +26,21 @@ pub struct Conversation {
 
 impl Conversation {
     pub fn tell(&mut self, text: &str) {
-        self.messages.push(Message::user(text));
+        self.turns.push(Message::user(text));
+    }
+
+    /// Turns what version 0.1.0 saved into an account of it, with nothing left out but reasoning.
+    pub fn upgrade(&mut self) {
+        let messages = std::mem::take(&mut self.messages);
+        if !messages.is_empty() {
+            self.turns = vec![retold(&account::of_first_format(&messages))];
+        }
+    }
+
+    /// Replaces the turns with an account of them in about `bytes`, and returns them.
+    pub fn retell(&mut self, bytes: usize) -> Vec<Message> {
+        let account = retold(&head_and_tail(&account::of(&self.turns), bytes));
+        std::mem::replace(&mut self.turns, vec![account])
     }
 
     pub fn remember(&mut self, action: &str) {
@@ -42,6 +61,14 @@ impl Conversation {
             fence("notes", &self.notes),
             fence("calls", &self.latest_actions.join("\n")),
         );
-        (self.messages, self.replies) = (vec![Message::user(text)], 0);
+        (self.turns, self.replies) = (vec![Message::user(text)], 0);
     }
+}
+
+fn retold(account: &str) -> Message {
+    Message::user(format!(
+        "You have begun this task already, and these notes are a record of your steps. Do not \
+         repeat them: go on from where they end.\n{}",
+        fence("steps", account)
+    ))
 }

@@ -1,13 +1,14 @@
 //! The loop: ask the model, do what it calls for, tell it what happened.
 
+use super::Opening;
 use super::progress::Progress;
 use super::tools::{self, Action, Done};
 use crate::agent::outcome::{self, Outcome, SecondChance};
-use crate::agent::render::{NOTES, SYSTEM};
+use crate::agent::render::NOTES;
 use crate::agent::text::head_and_tail;
 use crate::agent::work::Work;
 use crate::domain::{RunError, Step};
-use crate::model::{CallError, Message, Model, Reply, Request, Tool, ToolCall};
+use crate::model::{CallError, Message, Model, Reply, ToolCall};
 use crate::sandbox::Sandbox;
 use std::time::Duration;
 
@@ -20,25 +21,27 @@ pub struct Session<'a> {
     sandbox: &'a mut Sandbox,
     work: &'a mut Work,
     command_timeout: Duration,
-    tools: Vec<Tool>,
-    opening: Vec<Message>,
+    opening: &'a mut Opening,
     /// Shrinks if the provider says that the context is smaller than thought.
     context_tokens: u64,
     progress: Progress,
     chance: SecondChance,
+    /// The turns have been replaced once, because the provider did not take them.
+    has_retold: bool,
 }
 
 impl<'a> Session<'a> {
-    pub fn new<R: Outcome>(
+    pub fn new(
         model: &'a mut Model,
         sandbox: &'a mut Sandbox,
         work: &'a mut Work,
+        opening: &'a mut Opening,
         command_timeout: Duration,
     ) -> Self {
         Self {
             context_tokens: model.billing.profile.context_tokens,
-            tools: tools::offered(outcome::schema::<R>()),
-            opening: opening(work),
+            opening,
+            has_retold: false,
             progress: Progress::default(),
             chance: SecondChance::default(),
             model,
@@ -63,11 +66,7 @@ impl<'a> Session<'a> {
                 true => self.read_words(&reply)?,
                 false => self.perform(&reply.calls).await?,
             };
-            self.work
-                .progress
-                .conversation
-                .messages
-                .extend(reply.message.into_iter().chain(answer));
+            self.work.progress.conversation.turns.extend(reply.message.into_iter().chain(answer));
             match result {
                 Some(result) => return Ok(result),
                 None => self.work.save_step(self.sandbox).await,
@@ -77,31 +76,32 @@ impl<'a> Session<'a> {
 
     /// The model's next reply, after making room for it.
     async fn ask(&mut self) -> Result<Reply, RunError> {
+        let mut rejected = None;
         loop {
             let conversation = &self.work.progress.conversation;
-            let request = request(&self.tools, &self.opening, &conversation.messages);
+            let request = self.opening.request(&conversation.turns);
             let tokens = self.model.likely_tokens(&request);
             let can_shrink = conversation.replies > 0;
-            if conversation.replies > 1 && tokens > self.context_tokens / 100 * COMPACT_AT {
+            if conversation.replies > 1
+                && rejected.is_none()
+                && tokens > self.context_tokens / 100 * COMPACT_AT
+            {
                 self.compact().await?;
                 continue;
             }
-            let has_images = !conversation.without_images && !self.work.prompt.images().is_empty();
+            let has_replies = conversation.turns.iter().any(Message::is_a_reply);
             match self.model.call(&request).await {
-                Ok(reply) if reply.refused => {
-                    let reason = "The provider's safeguards declined this task.";
-                    return Err(RunError::Failed(reason.into()));
-                }
                 Ok(reply) => {
                     if !reply.text.is_empty() {
                         self.work.transcript.push(Step::Text { text: reply.text.clone() });
                     }
                     return Ok(reply);
                 }
-                Err(CallError::Garbled(message)) => {
-                    self.work
-                        .transcript
-                        .note(format!("The server could not read the model's reply: {message}"));
+                Err(CallError::Garbled(trouble)) => {
+                    self.work.transcript.note(format!(
+                        "The server could not read the model's reply. {}",
+                        trouble.problem
+                    ));
                     return Ok(Reply::default());
                 }
                 Err(CallError::TooLong(_)) if can_shrink => {
@@ -111,15 +111,25 @@ impl<'a> Session<'a> {
                         .note("The context overflowed; going on from the latest calls.");
                     self.work.progress.conversation.compact(None);
                 }
-                Err(CallError::Image(_) | CallError::TooLong(_)) if has_images => {
+                Err(CallError::Image(_) | CallError::TooLong(_)) if self.opening.drop_images() => {
                     self.work
                         .transcript
                         .note("The model does not take the images; going on without.");
                     self.work.progress.conversation.without_images = true;
-                    self.opening = opening(self.work);
                 }
-                Err(CallError::TooLong(it) | CallError::Image(it) | CallError::Trouble(it)) => {
-                    return Err(it.into());
+                Err(CallError::Rejected(trouble)) if has_replies && !self.has_retold => {
+                    self.has_retold = true;
+                    self.work.transcript.note(format!("{} Going on from notes.", trouble.problem));
+                    // A byte for each token of context fills about a third of it.
+                    let room = self.context_tokens as usize;
+                    rejected = Some(self.work.progress.conversation.retell(room));
+                }
+                Err(error) => {
+                    // The turns were not what was wrong, so they are kept for when that is mended.
+                    if let (CallError::Rejected(_), Some(turns)) = (&error, rejected) {
+                        self.work.progress.conversation.turns = turns;
+                    }
+                    return Err(error.into_trouble().into());
                 }
             }
         }
@@ -128,8 +138,7 @@ impl<'a> Session<'a> {
     /// The request for notes extends the conversation, and so is read from the cache.
     async fn compact(&mut self) -> Result<(), RunError> {
         let ask = Message::user(NOTES);
-        let mut request =
-            request(&self.tools, &self.opening, &self.work.progress.conversation.messages);
+        let mut request = self.opening.request(&self.work.progress.conversation.turns);
         request.messages.push(&ask);
         let notes = match self.model.call(&request).await {
             Ok(reply) => Some(reply.text).filter(|text| !text.is_empty()),
@@ -213,15 +222,4 @@ impl<'a> Session<'a> {
         }
         Ok((Some(Message::tool_outputs(outputs)), result))
     }
-}
-
-fn opening(work: &Work) -> Vec<Message> {
-    let images =
-        if work.progress.conversation.without_images { Vec::new() } else { work.prompt.images() };
-    let own = (!work.opening.own.is_empty()).then(|| Message::user(&work.opening.own));
-    [Message::user(&work.opening.shared).with_images(&images)].into_iter().chain(own).collect()
-}
-
-fn request<'a>(tools: &'a [Tool], opening: &'a [Message], rest: &'a [Message]) -> Request<'a> {
-    Request { system: SYSTEM, tools, messages: opening.iter().chain(rest).collect() }
 }

@@ -13,23 +13,23 @@ const USUAL_COMMAND_TIME: Duration = Duration::from_mins(5);
 
 pub fn offered(result_schema: Value) -> Vec<Tool> {
     let shell = Tool {
-        name: "shell",
-        description: "Runs a command in a new shell in the checkout, with no input. Returns its output, and its exit status unless that is 0.",
+        name: "shell".into(),
+        description: "Runs a command in a new shell in the checkout, with no input. Returns its output, and its exit status unless that is 0.".into(),
         schema: json!({"type": "object", "required": ["command"], "properties": {
             "command": {"type": "string"},
             "seconds": {"type": "integer", "description": "Time limit, if 300 is not right."},
         }}),
     };
     let edit = Tool {
-        name: "edit",
-        description: "Replaces `old`, which must occur exactly once in the file, with `new`. An empty `old` writes the whole file, making it if need be.",
+        name: "edit".into(),
+        description: "Replaces `old`, which must occur exactly once in the file, with `new`. An empty `old` writes the whole file, making it if need be.".into(),
         schema: json!({"type": "object", "required": ["path", "old", "new"], "properties": {
             "path": {"type": "string"}, "old": {"type": "string"}, "new": {"type": "string"},
         }}),
     };
     let finish = Tool {
-        name: "finish",
-        description: "Ends your work with its result.",
+        name: "finish".into(),
+        description: "Ends your work with its result.".into(),
         schema: result_schema,
     };
     vec![shell, edit, finish]

@@ -3,6 +3,7 @@
 use super::command;
 use super::launch::{Access, Heard, Launch, Order};
 use crate::domain::Step;
+use crate::model::Thinking;
 use serde_json::Value;
 
 pub fn launch(order: &Order<'_>, access: &Access<'_>) -> Launch {
@@ -18,13 +19,14 @@ pub fn launch(order: &Order<'_>, access: &Access<'_>) -> Launch {
         "--safe-mode", "--setting-sources", "", "--strict-mcp-config",
         "--tools", "Bash,Read,Edit,Write,Glob,Grep",
     ];
-    Launch {
+    let mut launch = Launch {
         arguments: arguments.map(str::to_owned).into(),
         variables: vec![
             ("ANTHROPIC_BASE_URL", access.url.clone()),
             ("ANTHROPIC_API_KEY", access.key.into()),
             ("CLAUDE_CONFIG_DIR", format!("{}/claude", order.folder)),
             ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".into()),
+            ("CLAUDE_CODE_MAX_OUTPUT_TOKENS", access.reply_tokens.to_string()),
             // An invalid result goes back once.
             ("MAX_STRUCTURED_OUTPUT_RETRIES", "2".into()),
             // It may be the container's root, which has no privileges.
@@ -32,7 +34,13 @@ pub fn launch(order: &Order<'_>, access: &Access<'_>) -> Launch {
         ],
         files: vec![(prompt_file.clone(), order.text.to_owned())],
         input: Some(prompt_file),
-    }
+    };
+    launch.variables.extend(match access.thinking {
+        Thinking::Level(level) => Some(("CLAUDE_CODE_EFFORT_LEVEL", level.to_owned())),
+        Thinking::Budget(tokens) => Some(("MAX_THINKING_TOKENS", tokens.to_string())),
+        Thinking::Unsaid | Thinking::Never => None,
+    });
+    launch
 }
 
 pub fn hear(line: &str) -> Heard {

@@ -4,6 +4,7 @@ use super::command;
 use super::launch::{Access, Heard, Launch, Order};
 use crate::agent::outcome::strict;
 use crate::domain::Step;
+use crate::model::Thinking;
 use crate::sandbox::WORKSPACE;
 use serde_json::{Value, json};
 
@@ -41,7 +42,7 @@ fn configuration(access: &Access<'_>) -> String {
         "goals",
         "unbounded_connection_retries",
     ];
-    let configuration = json!({
+    let mut configuration = json!({
         "model": access.model.name,
         "model_provider": "fullsend",
         "model_providers": {"fullsend": {
@@ -59,6 +60,9 @@ fn configuration(access: &Access<'_>) -> String {
         "analytics": {"enabled": false},
         "features": off.into_iter().map(|name| (name.to_owned(), false)).collect::<Value>(),
     });
+    if let Thinking::Level(level) = access.thinking {
+        configuration["model_reasoning_effort"] = level.into();
+    }
     toml::to_string(&configuration).unwrap_or_default()
 }
 

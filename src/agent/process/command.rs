@@ -3,6 +3,7 @@
 use super::launch::{Heard, Launch, Order};
 use crate::config::Provider;
 use crate::domain::Step;
+use crate::model::Thinking;
 use serde_json::json;
 
 pub fn launch(order: &Order<'_>) -> Launch {
@@ -22,6 +23,9 @@ pub fn launch(order: &Order<'_>) -> Launch {
     ];
     if let Some(access) = &order.access {
         variables.push(("FULLSEND_MODEL", access.model.name.clone()));
+        if let Thinking::Level(level) = access.thinking {
+            variables.push(("FULLSEND_EFFORT", level.to_owned()));
+        }
         variables.extend(match access.model.provider {
             Provider::Anthropic => [
                 ("ANTHROPIC_BASE_URL", access.url.clone()),

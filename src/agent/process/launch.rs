@@ -3,6 +3,7 @@
 use crate::agent::Prompt;
 use crate::config::ModelSettings;
 use crate::domain::Step;
+use crate::model::Thinking;
 use serde_json::Value;
 
 /// What every kind of program is given.
@@ -23,6 +24,9 @@ pub struct Access<'a> {
     pub url: String,
     pub key: &'a str,
     pub model: &'a ModelSettings,
+    pub thinking: Thinking<'a>,
+    /// The longest reply to ask for.
+    pub reply_tokens: u64,
 }
 
 /// How to start one kind of program.

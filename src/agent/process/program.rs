@@ -64,6 +64,7 @@ impl Program {
         &self,
         sandbox: &mut Sandbox,
         work: &Work,
+        model: Option<&Model>,
         news: Option<&str>,
     ) -> Result<R, RunError> {
         let deadline = Instant::now() + self.settings.timeout;
@@ -81,7 +82,7 @@ impl Program {
                 error: complaint.as_deref(),
                 folder: &folder,
                 result_file: &result_file,
-                access: self.access(),
+                access: self.access(model),
             };
             let time = deadline.saturating_duration_since(Instant::now());
             let (run, heard) = self.attempt(sandbox, &order, time, work).await?;
@@ -108,9 +109,15 @@ impl Program {
         }
     }
 
-    fn access(&self) -> Option<Access<'_>> {
-        let (gateway, model) = self.gateway.as_ref().zip(self.settings.model.as_ref())?;
-        Some(Access { url: format!("http://127.0.0.1:{}", self.port), key: gateway.key(), model })
+    fn access<'a>(&'a self, model: Option<&'a Model>) -> Option<Access<'a>> {
+        let (gateway, model) = self.gateway.as_ref().zip(model)?;
+        Some(Access {
+            url: format!("http://127.0.0.1:{}", self.port),
+            key: gateway.key(),
+            model: &model.endpoint.settings,
+            thinking: model.thinking(),
+            reply_tokens: model.reply_tokens(),
+        })
     }
 
     async fn attempt(

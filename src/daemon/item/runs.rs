@@ -102,7 +102,9 @@ impl Work {
         {
             let outages = daemon.store.outages(self.item, &self.order.key).unwrap_or_default();
             let pause = backoff(Duration::from_secs(5), outages + 1, Duration::from_mins(15));
-            trouble.retry_at = trouble.retry_at.max(Some(daemon.now() + pause));
+            // On top of any wait that was asked for, which may be the same every time.
+            let earliest = trouble.retry_at.unwrap_or_default().max(daemon.now());
+            trouble.retry_at = Some(earliest + pause);
         }
         match &outcome {
             Ok(_) => tracing::info!("run succeeded"),

@@ -82,7 +82,13 @@ impl Bench {
             context_tokens: None,
         };
         let timeout = Duration::from_mins(10);
-        AgentSettings { kind: AgentKind::Builtin, model: Some(model), command: Vec::new(), timeout }
+        AgentSettings {
+            kind: AgentKind::Builtin,
+            model: Some(model),
+            command: Vec::new(),
+            timeout,
+            effort: None,
+        }
     }
 
     pub fn builtin(&self) -> AgentSettings {

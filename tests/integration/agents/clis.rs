@@ -1,8 +1,9 @@
 //! The real Claude Code and Codex, inside the sandbox.
 
 use super::bench::*;
+use super::tape::{self, Tape};
 use fullsend::agent::Prompt;
-use fullsend::config::{AgentKind, AgentSettings, Provider};
+use fullsend::config::{AgentKind, AgentSettings, Effort, Provider};
 use fullsend::demo::model::Move;
 use fullsend::domain::*;
 use serde_json::json;
@@ -136,5 +137,46 @@ async fn a_providers_trouble_is_not_their_failure_but_a_bad_result_is() {
         let bench = Bench::playing(vec![Move::result(json!({"summary": 1}))]).await;
         failure(bench.code(&settings(&bench, agent)).await.0);
         assert_eq!(bench.model.requests().len(), 2, "{agent:?}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs scripts/test --all"]
+async fn they_reason_as_told_with_the_models_own_limit() {
+    for agent in AGENTS {
+        for (effort, level) in [(None, "high"), (Some(Effort::Low), "low")] {
+            let bench = Bench::playing(vec![done()]).await;
+            let settings = AgentSettings { effort, ..settings(&bench, agent) };
+            bench.code(&settings).await.0.unwrap();
+            let body = &bench.model.requests()[0].body;
+            let (asked, limit) = match agent.0 {
+                AgentKind::Codex => (&body["reasoning"]["effort"], &body["max_output_tokens"]),
+                _ => (&body["output_config"]["effort"], &body["max_tokens"]),
+            };
+            assert_eq!((asked, limit), (&json!(level), &json!(128_000)), "{agent:?}");
+        }
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs scripts/test --all"]
+async fn what_is_refused_to_them_is_not_sent_again() {
+    let details = json!({"stop_reason": "refusal", "stop_details": {"category": "cyber"}});
+    let failure = json!({"error": {"code": "cyber_policy", "message": "Flagged"}});
+    let cases = [
+        (AGENTS[0], Provider::Anthropic, tape::claude(&[], details)),
+        (
+            AGENTS[1],
+            Provider::Openai,
+            tape::events([json!({"type": "response.failed", "response": failure})]),
+        ),
+    ];
+    for (agent, provider, answer) in cases {
+        let tape = Tape::new(provider, vec![answer]).await;
+        let settings =
+            AgentSettings { model: tape.settings.model.clone(), ..settings(&tape.bench, agent) };
+        let trouble = trouble(tape.bench.code(&settings).await.0);
+        assert_eq!((trouble.kind, tape.requests().len()), (TroubleKind::Refusal, 1), "{trouble}");
+        assert!(trouble.problem.contains("(cyber"), "{trouble}");
     }
 }

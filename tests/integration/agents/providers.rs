@@ -147,5 +147,8 @@ async fn openai_stores_nothing_and_hands_its_reasoning_back() {
         (&body["store"], &body["include"]),
         (&json!(false), &json!(["reasoning.encrypted_content"]))
     );
-    assert_eq!((&body["reasoning"], &body["tools"][0]["strict"]), (&json!({}), &json!(false)));
+    assert_eq!(
+        (&body["reasoning"], &body["tools"][0]["strict"]),
+        (&json!({"effort": "high"}), &json!(false))
+    );
 }

@@ -1,8 +1,9 @@
 //! Runs that are interrupted.
 
 use super::bench::*;
+use super::tape::{self, Tape};
 use fullsend::agent::{Context, Prompt};
-use fullsend::config::AgentSettings;
+use fullsend::config::{AgentSettings, Provider};
 use fullsend::demo::model::{Gate, Move};
 use fullsend::domain::*;
 
@@ -105,4 +106,68 @@ async fn a_failed_run_leaves_nothing_to_resume() {
     let bench = Bench::playing(vec![Move::shell("ls"), Move::text("Hmm")]).await;
     failure(bench.code(&bench.builtin()).await.0);
     assert!(!bench.agent(&bench.builtin(), "run").is_resuming());
+}
+
+#[tokio::test]
+async fn a_resumed_run_sends_the_same_bytes_and_has_the_files_that_they_point_to() {
+    let prompt = |seconds: u8| {
+        let output = format!("Checked in {seconds} s\n");
+        let image = Attachment {
+            name: format!("shot-{seconds}.png"),
+            media_type: "image/png".into(),
+            bytes: vec![seconds; 9],
+        };
+        let context = Context {
+            diff: Some(output.repeat(20_000)),
+            lint: Some(CommandRun { command: "lint".into(), exit: Some(1), output }),
+            attachments: vec![image],
+            ..context()
+        };
+        Prompt::review(&review_task(0), &context)
+    };
+    for provider in PROVIDERS {
+        let answers = vec![tape::shell(provider, "true"), tape::error(401, "", "Later")];
+        let tape = Tape::new(provider, answers).await;
+        trouble(tape.bench.work::<ReviewResult>(&tape.settings, "run", &prompt(1)).await.0);
+        let (_, mut sandbox) =
+            tape.bench.work::<ReviewResult>(&tape.settings, "run", &prompt(2)).await;
+        // The marks for the cache move with the conversation's end, and are no part of it.
+        let [before, after] = [1, 2]
+            .map(|at| tape.requests()[at].replace(r#","cache_control":{"type":"ephemeral"}"#, ""));
+        let from = if provider == Provider::OpenaiCompatible { "\"tools\"" } else { "\"stream\"" };
+        let prefix = before[before.find(from).unwrap()..].strip_suffix("]}").unwrap();
+        assert!(prefix.contains("Checked in 1 s") && prefix.contains("AQEBAQEBAQEB"));
+        assert!(after.contains(prefix), "{provider:?}\n{before}\n{after}");
+        let diff = regex::Regex::new(r"/scratch/task/[\w-]+").unwrap().find(prefix).unwrap();
+        assert!(file(&mut sandbox, diff.as_str()).await.unwrap().starts_with("Checked in 1 s"));
+        assert!(file(&mut sandbox, "/scratch/attachments/1-shot-1.png").await.is_some());
+    }
+}
+
+#[tokio::test]
+async fn a_run_that_the_first_release_saved_goes_on() {
+    let bench = Bench::playing(vec![done()]).await;
+    std::fs::write(bench.path("run.resume"), include_str!("released/interrupted.json")).unwrap();
+    let (result, mut sandbox) = bench.code(&bench.builtin()).await;
+    result.unwrap();
+    assert_eq!(file(&mut sandbox, "run.sh").await.unwrap(), "new\n");
+    let [request] = &bench.model.requests()[..] else { panic!("one call finishes it") };
+    let steps = &request.turn.prompt;
+    assert!(
+        steps.contains("chmod +x run.sh") && steps.contains("Output:\nlink\nrun.sh"),
+        "{steps}"
+    );
+    assert!(!request.body.to_string().contains("old-signature") && !steps.contains("Old thinking"));
+}
+
+#[tokio::test]
+async fn a_result_that_the_first_release_saved_is_not_paid_for_again() {
+    let bench = Bench::playing(vec![done()]).await;
+    std::fs::write(bench.path("run.resume"), include_str!("released/finished.json")).unwrap();
+    let (mut agent, mut sandbox) = bench.start(&bench.builtin(), "run").await;
+    agent.work::<CodeResult>(&mut sandbox, &code_prompt()).await.unwrap();
+    assert_eq!(file(&mut sandbox, "greeting.txt").await.unwrap(), "hello\nthere\n");
+    assert!(bench.model.requests().is_empty());
+    agent.follow_up::<CodeResult>(&mut sandbox, &Default::default()).await.unwrap();
+    assert!(bench.model.requests()[0].turn.prompt.contains("Replaced at line 2."));
 }

@@ -153,6 +153,7 @@ pub fn agent(script: &str, result: Value) -> AgentSettings {
         model: None,
         command,
         timeout: Duration::from_mins(5),
+        effort: None,
     }
 }
 
@@ -166,7 +167,13 @@ pub fn builtin(model: &ScriptedModel) -> AgentSettings {
         context_tokens: None,
     };
     let timeout = Duration::from_mins(5);
-    AgentSettings { kind: AgentKind::Builtin, model: Some(model), command: Vec::new(), timeout }
+    AgentSettings {
+        kind: AgentKind::Builtin,
+        model: Some(model),
+        command: Vec::new(),
+        timeout,
+        effort: None,
+    }
 }
 
 pub fn ready(test_command: &str) -> Value {

@@ -99,3 +99,21 @@ fn a_providers_usage_limit_uses_up_no_attempt() {
     world.reach(issue, "ready-for-merge");
     assert!(!world.detail(issue).rounds[0].seats[0].retried);
 }
+
+#[test]
+fn a_refused_review_blocks_and_is_sent_again_only_on_a_go_ahead() {
+    let mut world = World::watching("[defaults]\nreviewers = ['main']");
+    world.cast.on(Job::Review, |_| Some(Move::fail("cyber_policy")));
+    let issue = world.open_bug(MAINTAINER);
+    assert!(world.reach(issue, "blocked").contains("cyber_policy"));
+    world.stop();
+    world.start();
+    world.quiet();
+    world.reach(issue, "blocked");
+    let requests = world.model.requests();
+    assert_eq!(requests.iter().filter(|it| it.turn.job == Job::Review).count(), 1);
+
+    world.cast.as_usual(Job::Review);
+    world.ok("allow 1");
+    world.reach(issue, "ready-for-merge");
+}
