@@ -125,6 +125,18 @@ pub fn strict(mut schema: Value) -> Value {
     schema
 }
 
+/// Gemini refuses a list of types in a tool's schema. What may be null may also be left out.
+pub fn without_nulls(mut schema: Value) -> Value {
+    for_each_schema(&mut schema, &|it| {
+        if let Some(types) = it.get_mut("type")
+            && let Some(kind) = types.as_array().and_then(|all| all.iter().find(|it| *it != "null"))
+        {
+            *types = kind.clone();
+        }
+    });
+    schema
+}
+
 fn for_each_schema(schema: &mut Value, change: &dyn Fn(&mut serde_json::Map<String, Value>)) {
     let Some(schema) = schema.as_object_mut() else { return };
     change(schema);

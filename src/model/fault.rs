@@ -1,6 +1,7 @@
 //! What a provider's error means, and how long to bear with it.
 
 use super::Endpoint;
+use super::patience::retry_after;
 use super::refusal::Refusal;
 use crate::domain::{Timestamp, Trouble, TroubleKind};
 use http::HeaderMap;
@@ -236,18 +237,4 @@ fn status_named(name: &str) -> Option<u16> {
         "server_error" => 500,
         _ => return None,
     })
-}
-
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let header = |name| Some(headers.get(name)?.to_str().ok()?.trim());
-    let millis = header("retry-after-ms").and_then(|text| text.parse::<f64>().ok());
-    let seconds = millis.map(|millis| millis / 1000.0).or_else(|| {
-        let text = header("retry-after")?;
-        let until_date = || {
-            let date = jiff::fmt::rfc2822::parse(text).ok()?;
-            Some(date.timestamp().duration_since(Timestamp::now()).as_secs_f64())
-        };
-        text.parse().ok().or_else(until_date)
-    })?;
-    Duration::try_from_secs_f64(seconds.clamp(0.0, 86_400.0)).ok()
 }

@@ -2,7 +2,8 @@
 
 use super::fault::Kind;
 use super::{Endpoint, Fault};
-use crate::domain::Trouble;
+use crate::domain::{Timestamp, Trouble};
+use http::HeaderMap;
 use std::time::Duration;
 
 const RETRIES: u32 = 3;
@@ -31,4 +32,19 @@ impl Patience {
         self.retries += 1;
         Ok(())
     }
+}
+
+/// The wait that a provider asks for.
+pub(super) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let header = |name| Some(headers.get(name)?.to_str().ok()?.trim());
+    let millis = header("retry-after-ms").and_then(|text| text.parse::<f64>().ok());
+    let seconds = millis.map(|millis| millis / 1000.0).or_else(|| {
+        let text = header("retry-after")?;
+        let until_date = || {
+            let date = jiff::fmt::rfc2822::parse(text).ok()?;
+            Some(date.timestamp().duration_since(Timestamp::now()).as_secs_f64())
+        };
+        text.parse().ok().or_else(until_date)
+    })?;
+    Duration::try_from_secs_f64(seconds.clamp(0.0, 86_400.0)).ok()
 }

@@ -61,7 +61,7 @@ impl Opening {
         Self {
             id: work.progress.id.clone(),
             system: SYSTEM.into(),
-            tools: tools::offered(outcome::schema::<R>()),
+            tools: tools::offered(outcome::without_nulls(outcome::schema::<R>())),
             messages,
             files: work.files().map(|(path, bytes)| SavedFile::plain(path, bytes)).collect(),
         }

@@ -152,3 +152,22 @@ async fn openai_stores_nothing_and_hands_its_reasoning_back() {
         (&json!({"effort": "high"}), &json!(false))
     );
 }
+
+#[tokio::test]
+async fn the_tools_schemas_hold_nothing_that_gemini_refuses() {
+    let bench = Bench::playing(vec![Move::error(401, "Enough", None)]).await;
+    let settings = bench.settings(Provider::OpenaiCompatible);
+    let (mut agent, mut sandbox) = bench.start(&settings, "run").await;
+    trouble(agent.work::<TriageResult>(&mut sandbox, &code_prompt()).await);
+    trouble(agent.work::<CodeResult>(&mut sandbox, &code_prompt()).await);
+    trouble(agent.work::<ReviewResult>(&mut sandbox, &code_prompt()).await);
+    trouble(agent.work::<SetupResult>(&mut sandbox, &code_prompt()).await);
+    for request in bench.model.requests() {
+        let tools = request.body["tools"].to_string();
+        let refused = ["\"type\":[", "\"const\"", "\"oneOf\"", "\"$ref\""];
+        assert!(
+            tools.contains("summary") && !refused.iter().any(|it| tools.contains(it)),
+            "{tools}"
+        );
+    }
+}

@@ -125,6 +125,7 @@ async fn a_resumed_run_sends_the_same_bytes_and_has_the_files_that_they_point_to
         };
         Prompt::review(&review_task(0), &context)
     };
+    let task_file = regex::Regex::new(r"/scratch/task/[\w-]+").unwrap();
     for provider in PROVIDERS {
         let answers = vec![tape::shell(provider, "true"), tape::error(401, "", "Later")];
         let tape = Tape::new(provider, answers).await;
@@ -138,7 +139,7 @@ async fn a_resumed_run_sends_the_same_bytes_and_has_the_files_that_they_point_to
         let prefix = before[before.find(from).unwrap()..].strip_suffix("]}").unwrap();
         assert!(prefix.contains("Checked in 1 s") && prefix.contains("AQEBAQEBAQEB"));
         assert!(after.contains(prefix), "{provider:?}\n{before}\n{after}");
-        let diff = regex::Regex::new(r"/scratch/task/[\w-]+").unwrap().find(prefix).unwrap();
+        let diff = task_file.find(prefix).unwrap();
         assert!(file(&mut sandbox, diff.as_str()).await.unwrap().starts_with("Checked in 1 s"));
         assert!(file(&mut sandbox, "/scratch/attachments/1-shot-1.png").await.is_some());
     }

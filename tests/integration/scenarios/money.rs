@@ -4,6 +4,7 @@ use super::main_job::COMMAND_AGENTS;
 use super::world::World;
 use fullsend::demo::github::MAINTAINER;
 use fullsend::demo::model::{Job, Move};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 fn spent_today(world: &World) -> f64 {
     world.overview().unwrap().daemon.spent_today_usd
@@ -102,7 +103,7 @@ fn a_providers_usage_limit_uses_up_no_attempt() {
 
 #[test]
 fn a_refused_review_blocks_and_is_sent_again_only_on_a_go_ahead() {
-    let mut world = World::watching("[defaults]\nreviewers = ['main']");
+    let mut world = World::watching("reviewers = ['main']");
     world.cast.on(Job::Review, |_| Some(Move::fail("cyber_policy")));
     let issue = world.open_bug(MAINTAINER);
     assert!(world.reach(issue, "blocked").contains("cyber_policy"));
@@ -116,4 +117,38 @@ fn a_refused_review_blocks_and_is_sent_again_only_on_a_go_ahead() {
     world.cast.as_usual(Job::Review);
     world.ok("allow 1");
     world.reach(issue, "ready-for-merge");
+}
+
+#[test]
+fn three_reviewers_on_a_dear_model_have_room_to_think_at_the_same_time() {
+    let mut world = World::new("");
+    let dear = world.configuration().replace("\"scripted\"", "\"claude-fable-5-1\"");
+    world.save_configuration(&dear.replace("price = { input = 3, output = 15 }", ""));
+    let _thinking = world.cast.hold(Job::Review);
+    world.start();
+    world.open_bug(MAINTAINER);
+    world.prompted(Job::Review, 3);
+    assert!(world.model.requests().iter().all(|it| it.body["max_tokens"] == 64_000));
+}
+
+#[test]
+fn each_wait_for_a_provider_is_longer_than_the_last() {
+    let world = World::watching("");
+    // Ten minutes each time, by the daemon's clock, which this test sets forward.
+    let asked = AtomicU64::new(600);
+    world.cast.on(Job::Triage, move |_| {
+        Some(Move::error(429, "Slow down", Some(asked.fetch_add(700, Ordering::SeqCst))))
+    });
+    let issue = world.open_bug(MAINTAINER);
+    let mut last = None;
+    let waits = [0, 1, 2].map(|round| {
+        let due = || world.detail(issue).trouble.and_then(|it| it.retry_at);
+        world.until("the next wait", || world.row(issue).is_some() && due() > last);
+        last = due();
+        let wait = last.unwrap().duration_since(world.github.now()).as_secs();
+        world.github.advance_clock(std::time::Duration::from_secs(700));
+        world.repo.comment(MAINTAINER, issue, &format!("Later, {round}."));
+        wait
+    });
+    assert!(waits[0] >= 590 && waits[2] > waits[0] + 5, "{waits:?}");
 }
