@@ -83,9 +83,8 @@ pub fn vet(sent: &[u8], api: Api, model: &ModelSettings) -> Result<Call, String>
         image_bytes += inspect(key, value)?;
     }
     let output_key = match (api, model.provider) {
-        (Api::Responses, _) => "max_output_tokens",
         (Api::ChatCompletions, Provider::Openai) => "max_completion_tokens",
-        _ => "max_tokens",
+        _ => api.limit_key(&model.name),
     };
     let bytes = (sent.len() as u64).saturating_sub(image_bytes);
     Ok(Call { body, bytes, output, output_key })

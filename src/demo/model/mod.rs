@@ -1,7 +1,11 @@
-//! A scripted model on loopback, behind the APIs of Anthropic and OpenAI.
+//! A scripted model on loopback, behind the APIs of Anthropic and OpenAI. It refuses what they
+//! refuse, and replies in the awkward shapes that they and their imitators use.
 
 mod cache;
+mod error;
 mod moves;
+mod reasoning;
+mod rules;
 mod server;
 mod stream;
 mod turn;

@@ -1,5 +1,6 @@
 //! What a script can have the model do.
 
+use super::error::ApiError;
 use super::turn::Client;
 use crate::sandbox::{WORKSPACE, quote};
 use serde_json::{Value, json};
@@ -22,7 +23,8 @@ impl Gate {
 
 #[derive(Debug, Clone)]
 pub struct Move {
-    action: Action,
+    actions: Vec<Action>,
+    ending: Ending,
     delay: Duration,
     gate: Option<Gate>,
 }
@@ -32,12 +34,17 @@ enum Action {
     Shell(String),
     Edit { path: String, old: String, new: String },
     Result(Value),
-    Say(Speech),
+    Say(Part),
 }
 
 /// A move in one client's terms.
+pub(super) struct Speech {
+    pub parts: Vec<Part>,
+    pub ending: Ending,
+}
+
 #[derive(Debug, Clone)]
-pub(super) enum Speech {
+pub(super) enum Part {
     Text(String),
     Call {
         tool: String,
@@ -45,20 +52,27 @@ pub(super) enum Speech {
     },
     /// Codex's `exec` tool, which takes JavaScript.
     Script(String),
-    Error {
-        status: u16,
-        message: String,
-        retry_after: Option<u64>,
-    },
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Ending {
+    Whole,
+    Error(ApiError),
     Stall,
     BreakOff,
     /// An error in mid-stream, with its code.
     Fail(String),
+    /// With its category.
+    Refuse(String),
 }
 
 impl Move {
     fn of(action: Action) -> Self {
-        Self { action, delay: Duration::ZERO, gate: None }
+        Self { actions: vec![action], ending: Ending::Whole, delay: Duration::ZERO, gate: None }
+    }
+
+    fn ending_in(ending: Ending) -> Self {
+        Self { ending, ..Self::text("") }
     }
 
     pub fn shell(command: impl Into<String>) -> Self {
@@ -75,32 +89,43 @@ impl Move {
     }
 
     pub fn text(text: impl Into<String>) -> Self {
-        Self::of(Action::Say(Speech::Text(text.into())))
+        Self::of(Action::Say(Part::Text(text.into())))
     }
 
     /// Calls a tool by its own name, whether or not the client has it.
     pub fn call(tool: impl Into<String>, input: Value) -> Self {
-        Self::of(Action::Say(Speech::Call { tool: tool.into(), input }))
+        Self::of(Action::Say(Part::Call { tool: tool.into(), input }))
     }
 
     /// An HTTP error, with `retry-after` in seconds.
     pub fn error(status: u16, message: impl Into<String>, retry_after: Option<u64>) -> Self {
-        Self::of(Action::Say(Speech::Error { status, message: message.into(), retry_after }))
+        Self::ending_in(Ending::Error(ApiError { status, message: message.into(), retry_after }))
     }
 
     /// Begins a reply and never goes on.
     pub fn stall() -> Self {
-        Self::of(Action::Say(Speech::Stall))
+        Self::ending_in(Ending::Stall)
     }
 
     /// Begins a reply and closes the stream.
     pub fn break_off() -> Self {
-        Self::of(Action::Say(Speech::BreakOff))
+        Self::ending_in(Ending::BreakOff)
     }
 
     /// Begins a reply and ends it with an error event.
     pub fn fail(code: impl Into<String>) -> Self {
-        Self::of(Action::Say(Speech::Fail(code.into())))
+        Self::ending_in(Ending::Fail(code.into()))
+    }
+
+    /// The provider's safeguards decline, for a category such as `cyber` or `bio`.
+    pub fn refuse(category: impl Into<String>) -> Self {
+        Self::ending_in(Ending::Refuse(category.into()))
+    }
+
+    /// Both moves in one reply, with thinking between them.
+    pub fn and(mut self, next: Self) -> Self {
+        self.actions.extend(next.actions);
+        Self { ending: next.ending, ..self }
     }
 
     /// The reply begins at once, as a real one does, and is completed after `delay`.
@@ -123,18 +148,25 @@ impl Move {
     }
 
     pub(super) fn speech(&self, client: Client) -> Speech {
-        let call = |tool: &str, input| Speech::Call { tool: tool.into(), input };
+        let parts = self.actions.iter().map(|action| action.part(client)).collect();
+        Speech { parts, ending: self.ending.clone() }
+    }
+}
+
+impl Action {
+    fn part(&self, client: Client) -> Part {
+        let call = |tool: &str, input| Part::Call { tool: tool.into(), input };
         let shell = |command: &str| match client {
             Client::ClaudeCode => call("Bash", json!({"command": command})),
             Client::Codex => call("exec_command", json!({"cmd": command, "yield_time_ms": 30_000})),
-            Client::CodexScripts => Speech::Script(format!(
+            Client::CodexScripts => Part::Script(format!(
                 "text((await tools.exec_command({})).output)",
                 json!({"cmd": command, "yield_time_ms": 30_000})
             )),
             Client::Builtin | Client::ToolLess => call("shell", json!({"command": command})),
         };
-        match (&self.action, client) {
-            (Action::Say(speech), _) => speech.clone(),
+        match (self, client) {
+            (Action::Say(part), _) => part.clone(),
             (Action::Shell(command), _) => shell(command),
             (Action::Edit { path, old, new }, Client::Builtin) => {
                 call("edit", json!({"path": path, "old": old, "new": new}))
@@ -145,7 +177,7 @@ impl Move {
             (Action::Result(result), Client::ClaudeCode) => {
                 call("StructuredOutput", result.clone())
             }
-            (Action::Result(result), _) => Speech::Text(result.to_string()),
+            (Action::Result(result), _) => Part::Text(result.to_string()),
         }
     }
 }

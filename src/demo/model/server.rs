@@ -1,10 +1,11 @@
 //! The HTTP server, and its log of requests.
 
 use super::cache::Cache;
-use super::moves::Speech;
-use super::stream::Answer;
-use super::turn::NOTES;
-use super::{Api, Move, Turn};
+use super::error::ApiError;
+use super::moves::Ending;
+use super::stream::{Answer, without_reply};
+use super::turn::{Client, NOTES};
+use super::{Api, Move, Turn, rules};
 use crate::config::Provider;
 use crate::domain::Usage;
 use axum::body::{Body, Bytes};
@@ -13,11 +14,11 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use axum::{Json, Router};
 use futures::{StreamExt, future, stream};
-use http::{HeaderMap, StatusCode};
-use serde_json::{Value, json};
+use http::HeaderMap;
+use serde_json::Value;
 use std::collections::VecDeque;
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
@@ -28,7 +29,7 @@ const LOG_BYTES: usize = 32 << 20;
 /// Stands for the time that a provider takes to read an input, in which it is not yet cached.
 const READING: Duration = Duration::from_millis(2);
 
-/// A request that the model received.
+/// A request that the model received, and that broke no rule.
 #[derive(Debug, Clone)]
 pub struct Logged {
     pub api: Api,
@@ -51,6 +52,7 @@ struct Log {
 struct Shared {
     script: Box<dyn Fn(&Turn) -> Move + Send + Sync>,
     cache: Mutex<Cache>,
+    violations: Mutex<Vec<String>>,
     log: watch::Sender<Log>,
 }
 
@@ -68,6 +70,7 @@ impl ScriptedModel {
         let shared = Arc::new(Shared {
             script: Box::new(script),
             cache: Mutex::default(),
+            violations: Mutex::default(),
             log: watch::Sender::default(),
         });
         let route = |api| {
@@ -101,6 +104,12 @@ impl ScriptedModel {
         self.shared.log.borrow().requests.iter().cloned().collect()
     }
 
+    /// The errors for requests that broke a rule of their API. Any that nobody has taken fail the
+    /// test in the end, even if the client got over them.
+    pub fn take_violations(&self) -> Vec<String> {
+        std::mem::take(&mut lock(&self.shared.violations))
+    }
+
     /// Waits until the log holds `count` requests that `matches` accepts.
     pub async fn wait_for(&self, count: usize, matches: impl Fn(&Turn) -> bool) {
         let enough =
@@ -109,46 +118,81 @@ impl ScriptedModel {
     }
 }
 
+impl Drop for ScriptedModel {
+    fn drop(&mut self) {
+        let violations = self.take_violations();
+        if std::thread::panicking() {
+            violations.iter().for_each(|it| eprintln!("The scripted model refused: {it}"));
+        } else {
+            debug_assert!(violations.is_empty(), "The scripted model refused: {violations:#?}");
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 async fn answer(shared: Arc<Shared>, api: Api, headers: HeaderMap, body: Bytes) -> Response {
-    let request: Value = serde_json::from_slice(&body).unwrap_or_default();
-    if request["stream"] != true {
-        return error(400, "The scripted model takes only streamed requests in JSON.", None);
+    let request: Arc<Value> = Arc::new(serde_json::from_slice(&body).unwrap_or_default());
+    if let Err(error) = rules::check(api, &headers, &request) {
+        lock(&shared.violations).push(error.message.clone());
+        return error.response(api);
+    }
+    let only_warms = request["max_tokens"] == 0;
+    if request["stream"] != true && !only_warms {
+        return ApiError::new(400, "The scripted model only streams its replies.").response(api);
     }
     let turn = Turn::read(api, &request);
     let next = match turn.wants_notes {
+        _ if only_warms => Move::text(""),
         true => Move::text(format!("{NOTES}{}", turn.step)),
         false => (shared.script)(&turn),
     };
     let speech = next.speech(turn.client);
-    let cache = || shared.cache.lock().unwrap_or_else(PoisonError::into_inner);
-    let (input, prefixes) = cache().look_up(api, &request);
-    let usage = match speech {
-        Speech::Error { .. } => Usage::default(),
-        _ => Usage { output: speech.written().len() as u64 / 4 + 1, ..input },
+    let input = lock(&shared.cache).look_up(api, &request);
+    let written: usize = speech.parts.iter().map(|part| part.written().len()).sum();
+    let usage = match speech.ending {
+        Ending::Error(_) => Usage::default(),
+        _ if only_warms => input.usage,
+        _ => Usage { output: written as u64 / 4 + 1, ..input.usage },
     };
     let key =
         ["x-api-key", "authorization"].iter().find_map(|name| headers.get(*name)?.to_str().ok());
     let key = key.map(|key| key.trim_start_matches("Bearer ").to_owned());
-    let model = turn.model.clone();
+    let (has_key, is_builtin) = (key.is_some(), turn.client == Client::Builtin);
     let number =
-        shared.note(Logged { api, turn, bytes: body.len(), usage, key, body: request.into() });
-    if let Speech::Error { status, message, retry_after } = &speech {
+        shared.note(Logged { api, turn, bytes: body.len(), usage, key, body: request.clone() });
+    if let Ending::Error(error) = &speech.ending {
         next.wait().await;
-        return error(*status, message, *retry_after);
+        return error.response(api);
     }
     tokio::time::sleep(READING).await;
-    cache().store(prefixes);
-    let (opening, rest) = Answer { number, model: &model, speech: &speech, usage }.events(api);
+    lock(&shared.cache).store(&input);
+    let hour_writes = input.hour_writes;
+    let answer = Answer {
+        number,
+        request: &request,
+        speech: &speech,
+        usage,
+        hour_writes,
+        has_key,
+        is_builtin,
+    };
+    if only_warms {
+        return Json(without_reply(&answer)).into_response();
+    }
+    let (opening, rest) = answer.chunks(api);
     let rest = async move {
         next.wait().await;
-        match speech {
-            Speech::Stall => future::pending().await,
-            Speech::BreakOff => String::new(),
+        stream::iter(match speech.ending {
+            Ending::Stall => future::pending().await,
+            Ending::BreakOff => Vec::new(),
             _ => rest,
-        }
+        })
     };
-    let events = stream::iter([opening]).chain(stream::once(rest)).map(Ok::<_, Infallible>);
-    ([("content-type", "text/event-stream")], Body::from_stream(events)).into_response()
+    let chunks = stream::iter(opening).chain(stream::once(rest).flatten()).map(Ok::<_, Infallible>);
+    ([("content-type", "text/event-stream")], Body::from_stream(chunks)).into_response()
 }
 
 impl Shared {
@@ -165,12 +209,4 @@ impl Shared {
         });
         number
     }
-}
-
-fn error(status: u16, message: &str, retry_after: Option<u64>) -> Response {
-    let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-    let kind = if status.is_server_error() { "api_error" } else { "invalid_request_error" };
-    let body = json!({"type": "error", "error": {"type": kind, "message": message}});
-    let retry_after = retry_after.map(|seconds| [("retry-after", seconds.to_string())]);
-    (status, retry_after, Json(body)).into_response()
 }

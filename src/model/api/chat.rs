@@ -15,11 +15,7 @@ pub fn body(request: &Request<'_>, options: &Options<'_>) -> Json {
         "stream": true,
         "stream_options": {"include_usage": true},
     });
-    // OpenAI's reasoning models refuse the older name, and many servers know no other.
-    let is_openais =
-        ["gpt-5", "gpt-6", "o1", "o3", "o4"].iter().any(|it| options.model.starts_with(it));
-    body[if is_openais { "max_completion_tokens" } else { "max_tokens" }] =
-        options.reply_tokens.into();
+    body[limit_key(options.model)] = options.reply_tokens.into();
     if let Thinking::Level(level) = options.thinking {
         body["reasoning_effort"] = level.into();
     }
@@ -34,6 +30,12 @@ pub fn body(request: &Request<'_>, options: &Options<'_>) -> Json {
     let mut all = vec![json!({"role": "system", "content": request.system}).into()];
     all.extend(request.messages.iter().flat_map(|it| messages(it)));
     Json::from(body).with("messages", all)
+}
+
+/// OpenAI's reasoning models refuse the older name, and many servers know no other.
+pub fn limit_key(model: &str) -> &'static str {
+    let is_openais = ["gpt-5", "gpt-6", "o1", "o3", "o4"].iter().any(|it| model.starts_with(it));
+    if is_openais { "max_completion_tokens" } else { "max_tokens" }
 }
 
 fn messages(message: &Message) -> Vec<Json> {

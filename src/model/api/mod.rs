@@ -41,6 +41,15 @@ impl Api {
         }
     }
 
+    /// The field that limits a reply of this model.
+    pub fn limit_key(self, model: &str) -> &'static str {
+        match self {
+            Self::Messages => "max_tokens",
+            Self::Responses => "max_output_tokens",
+            Self::ChatCompletions => chat::limit_key(model),
+        }
+    }
+
     pub fn route(self) -> &'static str {
         match self {
             Self::Messages => "messages",

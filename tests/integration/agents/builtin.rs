@@ -28,7 +28,10 @@ async fn it_reads_edits_and_finishes_on_every_provider() {
                 .iter()
                 .all(|it| it.key.as_deref() == Some(REAL_KEY) && it.turn.job == Job::Code)
         );
-        let steps = bench.steps();
+        let mut steps = bench.steps();
+        // In the Responses API, the model comments before it calls.
+        let comments = steps.extract_if(.., |step| matches!(step, Step::Text { .. })).count();
+        assert_eq!(comments, if provider == fullsend::config::Provider::Openai { 3 } else { 0 });
         assert!(
             matches!(
                 steps[..],

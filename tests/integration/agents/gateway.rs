@@ -21,13 +21,15 @@ fn gateway_to(bench: &Bench, settings: ModelSettings) -> ModelGateway {
 }
 
 async fn post(gateway: &ModelGateway, path: &str, key: &str, extra: Value) -> reqwest::Response {
-    let mut body = json!({"model": "a-dearer-model", "stream": true, "messages": [{"role": "user", "content": "Hello"}]});
+    let conversation = if path == "/v1/responses" { "input" } else { "messages" };
+    let mut body = json!({"model": "a-dearer-model", "stream": true, conversation: [{"role": "user", "content": "Hello"}]});
     body.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
     let client =
         reqwest::Client::builder().no_proxy().unix_socket(gateway.socket()).build().unwrap();
     client
         .post(format!("http://localhost{path}"))
         .bearer_auth(key)
+        .header("anthropic-version", "2023-06-01")
         .json(&body)
         .send()
         .await
@@ -43,7 +45,12 @@ async fn a_call_gets_the_real_key_and_the_configured_model_and_is_metered() {
     ]) {
         let bench = Bench::playing(vec![Move::text("Good day")]).await;
         let gateway = gateway(&bench, provider);
-        let extra = json!({"max_tokens": 128_000, "service_tier": "priority", "input": "Hello"});
+        let limit = match provider {
+            Provider::Anthropic => "max_tokens",
+            Provider::Openai => "max_output_tokens",
+            Provider::OpenaiCompatible => "max_completion_tokens",
+        };
+        let extra = json!({limit: 128_000, "service_tier": "priority"});
         assert!(
             post(&gateway, path, gateway.key(), extra)
                 .await
@@ -58,8 +65,7 @@ async fn a_call_gets_the_real_key_and_the_configured_model_and_is_metered() {
             (Some(REAL_KEY), None)
         );
         assert_eq!(request.turn.model, bench.settings(provider).model.unwrap().name);
-        let limit = request.body.get("max_tokens").or(request.body.get("max_output_tokens"));
-        assert_eq!(limit, Some(&json!(bench.meter.calls()[0].0.usage.output)));
+        assert_eq!(request.body[limit], bench.meter.calls()[0].0.usage.output);
         assert_eq!(bench.meter.used(), bench.used());
     }
 }
@@ -90,7 +96,11 @@ async fn nothing_but_plain_calls_to_the_model_gets_through() {
         );
     }
     assert!(bench.model.requests().is_empty() && bench.meter.calls().is_empty());
-    let own_data = said(json!({"type": "tool_use", "input": {"url": link}}));
+    let own_data = json!({"messages": [
+        {"role": "user", "content": "Hello"},
+        {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "get", "input": {"url": link}}]},
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a"}]},
+    ]});
     assert_eq!(post(&gateway, "/v1/messages", gateway.key(), own_data).await.status(), 200);
 }
 
@@ -194,9 +204,9 @@ async fn dropping_the_gateway_ends_and_counts_an_open_call() {
 #[tokio::test]
 async fn a_command_agent_that_opts_in_reaches_the_model_without_the_real_key() {
     let bench = Bench::playing(vec![Move::text("Good day")]).await;
-    let script = r#"body='{"stream": true, "messages": []}'; env
+    let script = r#"body='{"stream": true, "messages": [{"role": "user", "content": "Hello"}]}'; env
         exec 3<>"/dev/tcp/127.0.0.1/${ANTHROPIC_BASE_URL##*:}"
-        printf 'POST /v1/messages HTTP/1.0\r\nx-api-key: %s\r\ncontent-length: %s\r\n\r\n%s' "$ANTHROPIC_API_KEY" ${#body} "$body" >&3
+        printf 'POST /v1/messages HTTP/1.0\r\nanthropic-version: 2023-06-01\r\nx-api-key: %s\r\ncontent-length: %s\r\n\r\n%s' "$ANTHROPIC_API_KEY" ${#body} "$body" >&3
         grep 'Good day' <&3 && echo "{\"summary\": \"$FULLSEND_MODEL\"}" >"$FULLSEND_RESULT""#;
     let mut agent = AgentSettings { model: bench.builtin().model, ..bench.shell_agent(script) };
     agent.command[0] = "bash".into();

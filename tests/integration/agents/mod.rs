@@ -11,6 +11,7 @@ mod providers;
 mod reasoning;
 mod refusals;
 mod resume;
+mod strict;
 mod tape;
 mod tokens;
 mod transcript;
