@@ -57,7 +57,13 @@ pub enum Command {
     /// Write a commented configuration file
     Init(Watch),
     /// Check the token, rights, rules, sandbox, agents and signing
-    Doctor(Watch),
+    Doctor {
+        #[command(flatten)]
+        watch: Watch,
+        /// Try each model with a tiny tool call instead, which costs a few cents
+        #[arg(long)]
+        models: bool,
+    },
     /// Run the daemon at every login
     #[command(subcommand)]
     Service(Service),

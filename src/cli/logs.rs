@@ -1,9 +1,9 @@
 //! `fullsend logs`
 
 use super::context::{Context, detail, unexpected};
-use super::output::{self, dollars, local_time};
+use super::output::{self, local_time};
 use super::show::agent_of;
-use crate::domain::{Detail, Entry, ItemRef, RunKey, RunState, RunSummary, Step};
+use crate::domain::{Detail, Entry, ItemRef, RunKey, RunState, RunSummary, Step, cost};
 use crate::guard::terminal_text;
 use crate::protocol::{Call, Client, Reply};
 use anyhow::{Result, ensure};
@@ -88,9 +88,10 @@ fn lines(entry: &Entry) -> String {
         Step::Text { text } => ("agent", text),
         Step::Call { tool, input } => ("call", &format!("{tool}: {input}")),
         Step::Output { text, failed } => (if *failed { "failed" } else { "output" }, text),
-        Step::Cost { charge } => {
-            ("cost", &format!("{}, {} tokens", dollars(charge.usd), charge.usage.total()))
-        }
+        Step::Cost { charge } => (
+            "cost",
+            &format!("{}, {} tokens", cost(charge.usd, charge.estimated), charge.usage.total()),
+        ),
         Step::Result { json } => ("result", json),
     };
     let label = format!("{} {kind:<7}", local_time(entry.at, "%T"));

@@ -84,10 +84,6 @@ pub fn prefixed(prefix: &str, text: &str) -> String {
     terminal_text(text).trim_end().lines().map(line).collect()
 }
 
-pub fn dollars(amount: f64) -> String {
-    if amount > 0.0 && amount < 0.005 { "<$0.01".into() } else { format!("${:.2}", amount + 0.0) }
-}
-
 pub fn length_of_time(seconds: f64) -> String {
     match seconds.round() as u64 {
         seconds @ ..60 => format!("{seconds}s"),

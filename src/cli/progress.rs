@@ -2,7 +2,7 @@
 
 use super::output::{self, length_of_time};
 use crate::agent::Transcript;
-use crate::domain::Step;
+use crate::domain::{Charge, Step};
 use crate::guard::terminal_line;
 use std::io::{self, IsTerminal, Write};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -15,7 +15,7 @@ const CLEAR_LINE: &str = "\r\x1b[2K";
 /// Each note gets a line. On a terminal, one more line shows the time and the latest output.
 pub struct Progress {
     latest: Arc<Mutex<String>>,
-    spent_usd: Arc<Mutex<f64>>,
+    spent: Arc<Mutex<Charge>>,
     is_live: bool,
 }
 
@@ -24,13 +24,13 @@ impl Progress {
         let is_dumb = std::env::var_os("TERM").is_none_or(|term| term == "dumb");
         Self {
             latest: Arc::default(),
-            spent_usd: Arc::default(),
+            spent: Arc::default(),
             is_live: io::stderr().is_terminal() && !is_dumb,
         }
     }
 
     pub fn transcript(&self) -> Transcript {
-        let (latest, spent, is_live) = (self.latest.clone(), self.spent_usd.clone(), self.is_live);
+        let (latest, spent, is_live) = (self.latest.clone(), self.spent.clone(), self.is_live);
         Transcript::heard_by(move |step| {
             let mut latest = latest.lock().unwrap_or_else(PoisonError::into_inner);
             match step {
@@ -43,15 +43,15 @@ impl Progress {
                     *latest = terminal_line(text.lines().next().unwrap_or_default());
                 }
                 Step::Cost { charge } => {
-                    *spent.lock().unwrap_or_else(PoisonError::into_inner) += charge.usd
+                    spent.lock().unwrap_or_else(PoisonError::into_inner).add_cost(charge)
                 }
                 _ => {}
             }
         })
     }
 
-    pub fn spent_usd(&self) -> f64 {
-        *self.spent_usd.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn spent(&self) -> Charge {
+        *self.spent.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub async fn during<T>(&self, work: impl Future<Output = T>) -> T {

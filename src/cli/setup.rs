@@ -1,13 +1,13 @@
 //! `fullsend setup`
 
 use super::context::{Context, describe_agent};
-use super::output::{self, Unsuccessful, dollars, prefixed};
+use super::output::{self, Unsuccessful, prefixed};
 use super::progress::Progress;
 use super::{local, verify};
 use crate::agent::Agent;
 use crate::budget::meter_without_daemon;
 use crate::config::{self, Config};
-use crate::domain::{RepoName, Role, Sha};
+use crate::domain::{RepoName, Role, Sha, cost};
 use crate::git::origin_of_current_checkout;
 use crate::runner::Proposal;
 use crate::workbench::Target;
@@ -37,13 +37,14 @@ pub async fn run(context: &Context, named: Option<RepoName>, save: bool) -> Resu
     let file = scratch.path().join("agent.json");
     let agent = Agent::new(settings, &context.secrets, meter, transcript.clone(), file)?
         .with_command_timeout(config.sandbox.command_timeout);
-    let most = dollars(config.budget.run_usd);
+    let most = cost(config.budget.run_usd, false);
     transcript.note(format!("Asking {}, for {most} at most.", describe_agent(settings)));
 
     let proposal =
         progress.during(runner.propose_commands(&target, &transcript, agent, &commit)).await;
-    if progress.spent_usd() > 0.0 {
-        transcript.note(format!("That cost {}.", dollars(progress.spent_usd())));
+    let spent = progress.spent();
+    if spent.usd > 0.0 {
+        transcript.note(format!("That cost {}.", cost(spent.usd, spent.estimated)));
     }
     let proposal = proposal?;
     let summary = prefixed("  | ", &proposal.commands.summary);

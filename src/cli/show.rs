@@ -1,9 +1,10 @@
 //! `fullsend show`
 
 use super::context::{Context, detail};
-use super::output::{self, dollars, length_of_time, local_time, name_of, prefixed, section, table};
+use super::output::{self, length_of_time, local_time, name_of, prefixed, section, table};
 use crate::domain::{
     CommandRun, Detail, ItemRef, Moment, Progress, ReviewReport, Round, RunSummary, Seat, Tally,
+    cost,
 };
 use crate::guard::terminal_line;
 use anyhow::Result;
@@ -41,7 +42,7 @@ fn summary(detail: &Detail) -> String {
             "Refused hosts",
             if hosts.is_empty() { hosts } else { format!("{hosts} (see `fullsend allow --host`)") },
         ),
-        ("Cost", dollars(row.cost_usd)),
+        ("Cost", cost(row.cost_usd, row.estimated)),
         ("Trace id", detail.trace_id.clone()),
     ];
     let facts = facts.into_iter().filter(|(_, value)| !value.is_empty());
@@ -159,7 +160,7 @@ fn run_columns(detail: &Detail, run: &RunSummary) -> [String; 6] {
         agent_of(detail, run),
         name_of(run.state),
         took.unwrap_or_default(),
-        dollars(run.cost_usd),
+        cost(run.cost_usd, run.estimated),
         format!("{} tokens", run.tokens),
     ]
 }

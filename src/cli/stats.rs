@@ -1,8 +1,8 @@
 //! `fullsend stats`
 
 use super::context::{Context, unexpected};
-use super::output::{self, dollars, length_of_time, section, table};
-use crate::domain::{Spend, Stats};
+use super::output::{self, length_of_time, section, table};
+use crate::domain::{Spend, Stats, cost};
 use crate::protocol::{Call, Reply};
 use anyhow::Result;
 
@@ -15,7 +15,9 @@ pub async fn run(context: &Context, json: bool) -> Result<()> {
 }
 
 fn text(stats: &Stats) -> String {
-    let each = stats.usd_per_merged_pull.map(|usd| format!(", at {} each", dollars(usd)));
+    let each = stats
+        .usd_per_merged_pull
+        .map(|usd| format!(", at {} each", cost(usd, stats.has_estimates())));
     let stages = stats.stages.iter().map(|stage| {
         [
             stage.state.to_string(),
@@ -37,7 +39,7 @@ fn text(stats: &Stats) -> String {
     [
         format!(
             "Spent: {}. Pull requests merged: {}{}.\n",
-            dollars(stats.total_usd),
+            cost(stats.total_usd, stats.has_estimates()),
             stats.merged_pulls,
             each.unwrap_or_default()
         ),
@@ -55,7 +57,7 @@ fn spend<'a>(list: impl Iterator<Item = &'a Spend>) -> String {
     table(list.map(|spend| {
         [
             spend.name.clone(),
-            format!("{:>8}", dollars(spend.usd)),
+            format!("{:>8}", cost(spend.usd, spend.estimated)),
             format!("{:>10} tokens", spend.tokens),
         ]
     }))

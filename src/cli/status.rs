@@ -1,8 +1,8 @@
 //! `fullsend status`
 
 use super::context::{Context, unexpected};
-use super::output::{self, dollars, section, table};
-use crate::domain::{Health, Overview, RepoStatus, Row, State};
+use super::output::{self, section, table};
+use crate::domain::{Health, Overview, RepoStatus, Row, State, cost};
 use crate::guard::terminal_line;
 use crate::protocol::{Call, Reply};
 use anyhow::Result;
@@ -54,12 +54,17 @@ fn text(Overview { daemon, repos, items }: &Overview) -> String {
 
 fn health(daemon: &Health) -> String {
     let paused = if daemon.paused { "Paused. `fullsend resume` starts runs again.\n" } else { "" };
-    let (spent, budget) = (dollars(daemon.spent_today_usd), dollars(daemon.day_budget_usd));
+    let (spent, budget) =
+        (cost(daemon.spent_today_usd, daemon.estimated), cost(daemon.day_budget_usd, false));
+    let estimate = match daemon.estimated {
+        true => "~ marks an estimate at the dearest listed price. Set `price` for that agent.\n",
+        false => "",
+    };
     let quota = daemon.quota.map(|quota| format!(", {} GitHub requests left", quota.remaining));
     let problems: String =
         daemon.problems.iter().map(|problem| output::prefixed("! ", problem)).collect();
     format!(
-        "Watching as {}: {spent} of {budget} spent today{}\n{paused}{problems}",
+        "Watching as {}: {spent} of {budget} spent today{}\n{estimate}{paused}{problems}",
         daemon.account,
         quota.unwrap_or_default()
     )
@@ -75,5 +80,10 @@ fn repository(repo: &RepoStatus) -> [String; 2] {
 }
 
 fn columns(row: &Row) -> [String; 4] {
-    [row.item().to_string(), row.status.state.to_string(), dollars(row.cost_usd), row.title.clone()]
+    [
+        row.item().to_string(),
+        row.status.state.to_string(),
+        cost(row.cost_usd, row.estimated),
+        row.title.clone(),
+    ]
 }

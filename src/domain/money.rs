@@ -28,6 +28,23 @@ pub struct Charge {
     pub estimated: bool,
 }
 
+impl Charge {
+    /// Adds another call's cost, but not its tokens.
+    pub fn add_cost(&mut self, other: Self) {
+        self.usd += other.usd;
+        self.estimated |= other.estimated;
+    }
+}
+
+/// A sum to the cent. An estimate begins with `~`.
+pub fn cost(usd: f64, estimated: bool) -> String {
+    match estimated {
+        true => format!("~${:.2}", usd.max(0.01)),
+        false if usd > 0.0 && usd < 0.005 => "<$0.01".into(),
+        false => format!("${:.2}", usd.abs()),
+    }
+}
+
 /// One run's access to the budgets.
 pub trait Meter: Send + Sync {
     /// Sets aside the most that a call can cost, before it is sent, so that parallel calls cannot

@@ -23,6 +23,9 @@ pub struct Health {
     pub paused: bool,
     pub quota: Option<Quota>,
     pub spent_today_usd: f64,
+    /// Some of that is for a model with no known price.
+    #[serde(default)]
+    pub estimated: bool,
     pub day_budget_usd: f64,
     pub running: usize,
     /// Such as a configuration edit that was not taken.
@@ -54,6 +57,9 @@ pub struct Row {
     #[serde(flatten)]
     pub status: Status,
     pub cost_usd: f64,
+    /// Some of that is for a model with no known price.
+    #[serde(default)]
+    pub estimated: bool,
     /// Hosts that its runs were refused, and that the repository still does not allow.
     pub refused_hosts: Vec<String>,
     /// When it entered this state.
@@ -196,6 +202,9 @@ pub struct RunSummary {
     pub started_at: Timestamp,
     pub ended_at: Option<Timestamp>,
     pub cost_usd: f64,
+    /// Some of that is for a model with no known price.
+    #[serde(default)]
+    pub estimated: bool,
     pub tokens: u64,
 }
 
@@ -232,10 +241,19 @@ pub struct Stats {
     pub reviewers: Vec<ReviewerRecord>,
 }
 
+impl Stats {
+    pub fn has_estimates(&self) -> bool {
+        self.by_day.iter().any(|day| day.estimated)
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Spend {
     pub name: String,
     pub usd: f64,
+    /// Some of that is for a model with no known price.
+    #[serde(default)]
+    pub estimated: bool,
     pub tokens: u64,
 }
 

@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex};
 const MIGRATIONS: &[M] = &[
     M::up(include_str!("migrations/001_initial.sql")),
     M::up(include_str!("migrations/002_named_caps.sql")),
+    M::up(include_str!("migrations/003_estimated_spend.sql")),
 ];
 
 impl Store {

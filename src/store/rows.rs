@@ -17,6 +17,7 @@ pub struct Summary {
     pub status: Option<Status>,
     pub dirty: bool,
     pub usd: f64,
+    pub estimated: bool,
     pub refused_hosts: Vec<String>,
     pub is_listed: bool,
 }
@@ -28,7 +29,9 @@ macro_rules! select {
                  coalesce(dirty, 0), coalesce(usd, 0.0),
                  CASE WHEN handled THEN (SELECT json_group_array(host) FROM refused_hosts AS refused
                      WHERE (refused.repo, refused.number) = (issues.repo, issues.number)) END,
-                 parent IS NULL AND (open OR coalesce(handled, 0))
+                 parent IS NULL AND (open OR coalesce(handled, 0)),
+                 CASE WHEN usd > 0 THEN EXISTS (SELECT 1 FROM spend WHERE estimated
+                     AND (spend.repo, spend.number) = (issues.repo, issues.number)) ELSE 0 END
              FROM issues LEFT JOIN items USING (repo, number) WHERE repo = ?1 AND ",
             $rest
         )
@@ -84,5 +87,6 @@ fn summary(row: &Row) -> rusqlite::Result<Summary> {
         usd: row.get(10)?,
         refused_hosts: json_or_null(row, 11)?.unwrap_or_default(),
         is_listed: row.get(12)?,
+        estimated: row.get(13)?,
     })
 }

@@ -90,7 +90,8 @@ impl Store {
     }
 
     pub fn runs(&self, item: ItemId) -> Result<Vec<RunSummary>> {
-        let sql = "SELECT key, runs.role, agent, state, started_at, ended_at, total(usd), coalesce(sum(tokens), 0)
+        let sql = "SELECT key, runs.role, agent, state, started_at, ended_at, total(usd), coalesce(sum(tokens), 0),
+                       coalesce(max(estimated), 0)
                    FROM runs LEFT JOIN spend ON (spend.repo, spend.number, run) = (runs.repo, runs.number, key)
                    WHERE runs.repo = ? AND runs.number = ? GROUP BY runs.rowid ORDER BY runs.rowid";
         Ok(self.db().all(sql, params![item.repo, item.number], |row| {
@@ -103,6 +104,7 @@ impl Store {
                 ended_at: time_or_null(row, 5)?,
                 cost_usd: row.get(6)?,
                 tokens: row.get(7)?,
+                estimated: row.get(8)?,
             })
         })?)
     }

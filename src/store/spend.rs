@@ -33,6 +33,11 @@ impl Store {
         Ok(self.db().value("SELECT total(usd) FROM spend WHERE day = ?", [day])?)
     }
 
+    pub fn has_estimates_on(&self, day: &str) -> Result<bool> {
+        let sql = "SELECT EXISTS (SELECT 1 FROM spend WHERE estimated AND day = ?)";
+        Ok(self.db().value(sql, [day])?)
+    }
+
     /// Counts a call, or counts it anew if `call` is the id that an earlier count returned.
     pub fn count_call(
         &self,
@@ -43,8 +48,8 @@ impl Store {
     ) -> Result<i64> {
         let ItemId { repo, number } = item;
         self.transact(|db| {
-            let values = params![call, repo, number, run, role.name(), day, charge.usd, charge.usage.total()];
-            db.run("REPLACE INTO spend VALUES (?, ?, ?, ?, ?, ?, ?, ?)", values)?;
+            let values = params![call, repo, number, run, role.name(), day, charge.usd, charge.usage.total(), charge.estimated];
+            db.run("REPLACE INTO spend VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)?;
             let call = db.last_insert_rowid();
             db.run(
                 "UPDATE items SET usd = (SELECT total(usd) FROM spend WHERE repo = ?1 AND number = ?2)

@@ -57,9 +57,16 @@ fn spend_by(
         "WITH named AS MATERIALIZED (SELECT id AS repo, facts ->> '$.name' AS name FROM repos),
               calls AS (SELECT spend.*, coalesce(name, substr(run, 1, instr(run, ' ') - 1)) AS repo_name
                         FROM spend LEFT JOIN named USING (repo))
-         SELECT {name}, total(usd), sum(tokens) FROM calls GROUP BY 1 ORDER BY {order}"
+         SELECT {name}, total(usd), sum(tokens), max(estimated) FROM calls GROUP BY 1 ORDER BY {order}"
     );
-    db.all(&sql, [], |row| Ok(Spend { name: row.get(0)?, usd: row.get(1)?, tokens: row.get(2)? }))
+    db.all(&sql, [], |row| {
+        Ok(Spend {
+            name: row.get(0)?,
+            usd: row.get(1)?,
+            tokens: row.get(2)?,
+            estimated: row.get(3)?,
+        })
+    })
 }
 
 fn stage_times(db: &Connection) -> rusqlite::Result<Vec<StageTime>> {

@@ -2,6 +2,9 @@
 
 mod computer;
 mod github;
+mod models;
+mod probe;
+mod remedy;
 mod tests;
 
 use super::context::Context;
@@ -24,9 +27,14 @@ pub async fn run(context: &Context, mut named: Vec<RepoName>) -> Result<()> {
     computer::check(context, &config, &mut report).await;
     report.print()?;
     github::check(context, &config, &mut report).await;
-    report.print()?;
-    ensure!(!report.failed, "Mend what is marked FAIL, then run `fullsend doctor` again.");
-    Ok(())
+    report.note("No model was called. `fullsend doctor --models` tries each, for a few cents.");
+    report.conclude("fullsend doctor")
+}
+
+pub async fn try_models(context: &Context, named: &[RepoName]) -> Result<()> {
+    let mut report = Report::default();
+    models::check(context, &context.config(named)?, &mut report).await?;
+    report.conclude("fullsend doctor --models")
 }
 
 #[derive(Default)]
@@ -38,6 +46,10 @@ struct Report {
 impl Report {
     fn ok(&mut self, fact: impl AsRef<str>) {
         self.add("ok", fact.as_ref(), "");
+    }
+
+    fn note(&mut self, fact: impl AsRef<str>) {
+        self.add("", fact.as_ref(), "");
     }
 
     /// fullsend works, but not in every case or not to the end.
@@ -57,6 +69,12 @@ impl Report {
 
     fn add(&mut self, mark: &str, fact: &str, remedy: &str) {
         self.unprinted += &format!("{mark:<6}{fact}\n{}", prefixed("      ", remedy));
+    }
+
+    fn conclude(mut self, command: &str) -> Result<()> {
+        self.print()?;
+        ensure!(!self.failed, "Mend what is marked FAIL, then run `{command}` again.");
+        Ok(())
     }
 
     fn print(&mut self) -> Result<()> {

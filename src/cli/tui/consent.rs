@@ -1,8 +1,9 @@
 //! The one question before fullsend watches a checkout that nobody has named or configured.
 
 use crate::cli::context::{Context, describe_agent};
-use crate::cli::output::{self, dollars, table};
+use crate::cli::output::{self, table};
 use crate::config::Config;
+use crate::domain::cost;
 use crate::sandbox::Sandboxes;
 use anyhow::{Context as _, Result, ensure};
 use std::fs::{self, File};
@@ -28,8 +29,8 @@ pub async fn ask_once(context: &Context, config: &Config) -> Result<()> {
     let sandboxes = Sandboxes::new(&config.sandbox, &context.paths.cache_dir);
     let runtime = sandboxes.probe(repo.policy.image.as_deref()).await?;
     let agents: Vec<_> = config.agents_in_use().into_values().map(describe_agent).collect();
-    let [run, item, day] =
-        [config.budget.run_usd, config.budget.item_usd, config.budget.day_usd].map(dollars);
+    let [run, item, day] = [config.budget.run_usd, config.budget.item_usd, config.budget.day_usd]
+        .map(|usd| cost(usd, false));
     let facts = [
         ("Repository", place.clone()),
         ("Posts as", account.login),

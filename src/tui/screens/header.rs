@@ -1,6 +1,7 @@
 //! The top of every screen: the daemon's health, standing notices, and an item's tabs.
 
 use super::{padded, take_top};
+use crate::domain::cost;
 use crate::tui::App;
 use crate::tui::state::{Link, Screen, TABS};
 use crate::tui::widgets::text::{self, Spans, gap, plain, span};
@@ -91,7 +92,7 @@ fn figures(app: &App, canvas: &Canvas) -> Vec<Spans> {
     }
     let (spent, budget) = (health.spent_today_usd, health.day_budget_usd);
     figures.push(vec![
-        span(text::usd(spent), level(spent > budget * 0.8)),
+        span(cost(spent, health.estimated), level(spent > budget * 0.8)),
         span(format!(" of ${budget} today"), theme.muted),
     ]);
     figures

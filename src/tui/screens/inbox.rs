@@ -1,7 +1,7 @@
 //! The first screen: every item, the ones that need a person on top.
 
 use super::{preview, take_left, take_top};
-use crate::domain::Row;
+use crate::domain::{Row, cost};
 use crate::tui::App;
 use crate::tui::keymap::Command;
 use crate::tui::state::{Inbox, Link, Section, Slot};
@@ -140,7 +140,7 @@ fn entry(canvas: &Canvas, row: &Row, names: &Names, selected: bool, columns: usi
     let votes = status.votes.iter().map(|vote| badges::vote(*vote, theme).short()).collect();
     let checks = status.checks.map(|state| badges::check(state, theme).short());
     let tests = status.tests.map(|tests| badges::tests(tests, theme).short());
-    let cost = if row.cost_usd > 0.0 { text::usd(row.cost_usd) } else { String::new() };
+    let cost = if row.cost_usd > 0.0 { cost(row.cost_usd, row.estimated) } else { String::new() };
     let figures = [
         text::cell(stage, 5),
         text::cell(votes, MAX_VOTES),

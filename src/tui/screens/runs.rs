@@ -1,7 +1,7 @@
 //! Each agent's transcript, live.
 
 use super::{padded, take_left, take_top};
-use crate::domain::{Entry, RunState, Step, Timestamp};
+use crate::domain::{Entry, RunState, Step, Timestamp, cost};
 use crate::tui::keymap::Command;
 use crate::tui::state::Focus;
 use crate::tui::widgets::text::{self, gap, plain, span};
@@ -29,7 +29,7 @@ pub fn draw(focus: &mut Focus, canvas: &mut Canvas, mut area: Rect) {
     canvas.list(list, runs.len(), Some(selected), |index, columns| {
         let run = &runs[index];
         let name = vec![badges::run(run.state, theme).short(), gap(1), plain(detail.name_of(run))];
-        text::spread(name, vec![span(text::usd(run.cost_usd), theme.muted)], columns)
+        text::spread(name, vec![span(cost(run.cost_usd, run.estimated), theme.muted)], columns)
     });
 
     let run = &runs[selected];
@@ -96,7 +96,9 @@ fn write(page: &mut Page, entry: &Entry, started_at: Timestamp, expanded: bool) 
             page.say("✗ failed", theme.bad);
         }
         Step::Cost { charge } => {
-            let cost = format!("${:.4} · {}", charge.usd, text::tokens(charge.usage.total()));
+            let about = if charge.estimated { "~" } else { "" };
+            let cost =
+                format!("{about}${:.4} · {}", charge.usd, text::tokens(charge.usage.total()));
             page.line(text::spread(Vec::new(), vec![span(cost, theme.muted)], page.width));
         }
         Step::Result { json } => {

@@ -1,7 +1,7 @@
 //! Spend, time per stage and each reviewer's record, as charts.
 
 use super::draw_absence;
-use crate::domain::{ReviewerRecord, Spend, Stats};
+use crate::domain::{ReviewerRecord, Spend, Stats, cost};
 use crate::tui::App;
 use crate::tui::widgets::text::{self, Spans, gap, plain, span};
 use crate::tui::widgets::{Canvas, Page};
@@ -29,16 +29,22 @@ pub fn draw(app: &mut App, canvas: &mut Canvas, area: Rect) {
 type Bar = (String, f64, String);
 
 fn write(page: &mut Page, stats: &Stats) {
-    let mut total =
-        format!("{} in all · {} merged", text::usd(stats.total_usd), stats.merged_pulls);
+    let mut total = format!(
+        "{} in all · {} merged",
+        cost(stats.total_usd, stats.has_estimates()),
+        stats.merged_pulls
+    );
     if let Some(each) = stats.usd_per_merged_pull {
-        total += &format!(" · {} for each merge", text::usd(each));
+        total += &format!(" · {} for each merge", cost(each, stats.has_estimates()));
     }
     page.heading("Spend", &total);
     write_days(page, &stats.by_day);
 
     let spend = |list: &[Spend]| -> Vec<Bar> {
-        list.iter().take(MAX_BARS).map(|it| (it.name.clone(), it.usd, text::usd(it.usd))).collect()
+        list.iter()
+            .take(MAX_BARS)
+            .map(|it| (it.name.clone(), it.usd, cost(it.usd, it.estimated)))
+            .collect()
     };
     let stages = stats.stages.iter().map(|stage| {
         let seconds = stage.median_seconds;
@@ -89,7 +95,11 @@ fn write_days(page: &mut Page, by_day: &[Spend]) {
                 [eighths.saturating_sub(row * 8).min(8)];
             block.repeat(step - 1) + " "
         };
-        let label = if row + 1 == CHART_ROWS { text::usd(most) } else { String::new() };
+        let label = if row + 1 == CHART_ROWS {
+            cost(most, by_day.iter().any(|day| day.estimated && day.usd == most))
+        } else {
+            String::new()
+        };
         page.line(vec![
             span(format!("{label:>7} "), theme.muted),
             span("│", theme.border),

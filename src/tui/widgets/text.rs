@@ -219,10 +219,6 @@ pub fn duration(seconds: i64) -> String {
     }
 }
 
-pub fn usd(amount: f64) -> String {
-    if amount > 0.0 && amount < 0.005 { "<$0.01".into() } else { format!("${:.2}", amount.abs()) }
-}
-
 pub fn tokens(count: u64) -> String {
     match count {
         ..1000 => format!("{count} tokens"),

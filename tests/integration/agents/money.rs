@@ -4,7 +4,7 @@ use super::bench::*;
 use fullsend::config::{Config, ModelSettings, Price, Provider, Secrets};
 use fullsend::demo::model::Move;
 use fullsend::domain::*;
-use fullsend::model::{Billing, Pricing, Profile, catalog};
+use fullsend::model::{Billing, CacheLife, Pricing, Profile, catalog};
 use serde_json::json;
 use std::sync::Arc;
 
@@ -179,4 +179,99 @@ async fn a_reply_that_runs_past_its_reservation_is_cut() {
     assert!(
         bench.meter.calls().iter().all(|(most, cost)| cost.usage.output < most.usage.output + 100)
     );
+}
+
+#[test]
+fn the_models_that_the_sdks_name_are_listed_with_their_own_reply_limit() {
+    let claude = ["claude-sonnet-5-6", "claude-opus-5-6", "claude-fable-5-2"];
+    for name in
+        claude.into_iter().chain(["gpt-6-sol", "gpt-6.2-sol", "gpt-6.2-astra", "gpt-6.3-astra"])
+    {
+        let profile = Profile::of(&model(name));
+        assert_eq!(
+            (profile.pricing, profile.output_tokens()),
+            (Pricing::Listed, 128_000),
+            "{name}"
+        );
+    }
+    assert_eq!(Profile::of(&model("gpt-5.6-sol")).rates.output, 30.0);
+}
+
+#[test]
+fn only_a_keyless_server_on_loopback_is_free() {
+    let pricing = |url: &str, key: Option<&str>| {
+        let (base_url, api_key_env) = (url.parse().ok(), key.map(Into::into));
+        Profile::of(&ModelSettings { base_url, api_key_env, ..model("unlisted") }).pricing
+    };
+    for local in ["http://localhost:11434", "http://127.0.0.1:8080/v1", "http://[::1]"] {
+        assert_eq!(pricing(local, None), Pricing::Free);
+        assert_eq!(pricing(local, Some("KEY")), Pricing::Estimated);
+    }
+    assert_eq!(pricing("https://localhost.example", None), Pricing::Estimated);
+}
+
+#[test]
+fn a_variant_of_a_listed_model_is_never_budgeted_below_it() {
+    for (name, listed, _) in catalog::models() {
+        for ending in ["pro", "fast", "next"] {
+            let rates = Profile::of(&model(&format!("{name}-{ending}"))).rates;
+            assert!(
+                rates.input >= listed.input && rates.output >= listed.output,
+                "{name}-{ending}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_unlisted_model_at_15_and_75_dollars_stays_under_the_cap() {
+    let bench = Bench::new(|turn| Move::shell(format!("seq {} 1500", turn.step))).await;
+    let mut settings = bench.builtin();
+    settings.model.as_mut().unwrap().name = "claude-opus-9".into();
+    assert_eq!(trouble(bench.code(&settings).await.0).kind, TroubleKind::Budget);
+    let price = Some(Price { input: 15.0, output: 75.0, cache_read: None, cache_write: None });
+    let billed =
+        Profile::of(&ModelSettings { price, ..model("claude-opus-9") }).charge(bench.used());
+    assert!((2.5..=5.0).contains(&billed.usd) && !billed.estimated, "{billed:?}");
+    assert!(bench.meter.calls().iter().all(|(_, cost)| cost.estimated));
+}
+
+#[tokio::test]
+async fn a_call_is_settled_at_what_its_router_reports() {
+    let byok =
+        json!({"cost": 0.25, "is_byok": true, "cost_details": {"upstream_inference_cost": 2}});
+    for (mut usage, usd, estimated) in [
+        (json!({"cost": 0.5}), 0.5, false),
+        (json!({"cost": 0}), 0.0, false),
+        (byok, 2.25, false),
+        (json!({"cost": -1}), 0.09, true),
+    ] {
+        let purse = Purse::new(500.0);
+        let billing = Billing::new(Profile::of(&model("any")), Arc::new(purse.clone()), |_| ());
+        (usage["prompt_tokens"], usage["completion_tokens"]) = (1000.into(), 1000.into());
+        for _ in 0..2 {
+            billing.open(1000, 1000).await.unwrap().see(&json!({"usage": usage}));
+        }
+        // The second reservation has learnt from the first call.
+        let (most, cost) = purse.calls()[1];
+        assert_eq!((cost.usd, cost.estimated), (usd, estimated), "{usage}");
+        assert!(cost.usd <= most.usd);
+    }
+}
+
+#[tokio::test]
+async fn the_one_hour_cache_is_reserved_and_charged_at_its_own_price() {
+    let purse = Purse::new(5.0);
+    let billing =
+        Billing::new(Profile::of(&model("claude-opus-5-6")), Arc::new(purse.clone()), |_| ());
+    let usage = json!({
+        "input_tokens": 0, "cache_creation_input_tokens": 100_000,
+        "cache_creation": {"ephemeral_5m_input_tokens": 20_000, "ephemeral_1h_input_tokens": 80_000},
+    });
+    billing
+        .open_cached_for(CacheLife::Hour, 100_000, 0)
+        .await
+        .unwrap()
+        .see(&json!({"usage": usage}));
+    assert!(matches!(purse.calls()[..], [(most, cost)] if (most.usd, cost.usd) == (0.8, 0.74)));
 }

@@ -21,6 +21,7 @@ fn a_sound_set_up_passes_and_nothing_is_written() {
             "ok    The sandbox is bubblewrap",
             "ok    Agent main is the built-in agent, on scripted (anthropic).",
             "warn  scripted has no known price",
+            "`fullsend doctor --models` tries each",
             "ok    Commits are by the GitHub account, unsigned.",
             "ok    maintainer can write to acme/app.",
             "ok    The merge method for main of acme/app is squash.",

@@ -2,6 +2,7 @@
 
 mod acting;
 mod doctor;
+mod models;
 pub mod practice;
 mod reading;
 mod scripted;

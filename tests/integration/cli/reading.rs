@@ -169,7 +169,8 @@ fn similar_lists_numbers_titles_and_scores() {
 
 #[test]
 fn stats_give_spend_stages_and_reviewers() {
-    let spend = |name: &str, usd| Spend { name: name.into(), usd, tokens: 120_000 };
+    let spend =
+        |name: &str, usd| Spend { name: name.into(), usd, tokens: 120_000, estimated: false };
     let stats = Stats {
         total_usd: 12.5,
         merged_pulls: 2,

@@ -47,6 +47,7 @@ pub fn row(number: u64, state: State, title: &str, reason: &str) -> Row {
             ..Status::default()
         },
         cost_usd: 0.42,
+        estimated: false,
         refused_hosts: Vec::new(),
         since: Timestamp::UNIX_EPOCH,
     }
@@ -85,6 +86,7 @@ pub fn run(state: RunState) -> RunSummary {
         started_at: Timestamp::UNIX_EPOCH,
         ended_at: Timestamp::from_second(95).ok(),
         cost_usd: 0.42,
+        estimated: false,
         tokens: 31_000,
     }
 }

@@ -127,6 +127,7 @@ pub fn run(key: &str, role: Role, state: RunState) -> RunSummary {
         started_at: ago(15),
         ended_at: (state != RunState::Running).then(|| ago(13)),
         cost_usd: 0.21,
+        estimated: false,
         tokens: 48_200,
     }
 }

@@ -67,6 +67,7 @@ pub fn row(number: Number, state: State, title: &str, reason: &str) -> Row {
             tests: has_pull.then_some(TestStatus::Passed),
         },
         cost_usd: if phase.is_some() { (7 * number) as f64 / 100.0 } else { 0.0 },
+        estimated: false,
         refused_hosts: Vec::new(),
         since: ago(number as i64),
     }
@@ -101,7 +102,8 @@ pub fn ask(subject: Subject, pin: &str) -> Option<Ask> {
 }
 
 fn stats() -> Stats {
-    let spend = |name: &str, usd: f64| Spend { name: name.into(), usd, tokens: 1000 };
+    let spend =
+        |name: &str, usd: f64| Spend { name: name.into(), usd, tokens: 1000, estimated: false };
     let stage = |state, median_seconds| StageTime { state, visits: 9, median_seconds };
     let record = |lens, approvals, sided_with_maintainer| ReviewerRecord {
         agent: "main".into(),

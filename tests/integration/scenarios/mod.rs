@@ -5,6 +5,7 @@ mod caps;
 pub mod checks;
 mod coding;
 mod commands;
+mod estimates;
 mod grants;
 pub mod main_job;
 mod merging;
