@@ -24,6 +24,10 @@ pub struct Context {
     pub start: Option<Sha>,
     /// Files such as `AGENTS.md` from the base branch, by name.
     pub conventions: Vec<(String, String)>,
+    /// The files near the root, and the subjects of the newest commits.
+    pub overview: Option<String>,
+    /// The messages of the commits that a branch holds already.
+    pub earlier_commits: Vec<String>,
     pub test_command: Option<String>,
     pub build_command: Option<String>,
     pub review_instructions: Option<String>,
@@ -105,6 +109,8 @@ impl Prompt {
         let mut facts = json!({
             "repo": context.repo,
             "conventions": context.conventions,
+            "overview": context.overview,
+            "earlier_commits": context.earlier_commits,
             "test_command": context.test_command,
             "build_command": context.build_command,
             "failing_merge": context.failing_merge,

@@ -94,6 +94,7 @@ fn environment(quoter: Arc<Mutex<Quoter>>) -> Result<Environment<'static>, Error
     }
     environment.add_global("workspace", WORKSPACE);
     environment.add_global("scratch", SCRATCH);
+    environment.add_function("guidance", |text: &str| fenced("guidance", "maintainer", text));
     environment.add_function("data", move |name: &str, text: &str, options: Kwargs| {
         let aside = options.get::<Option<bool>>("aside")?.unwrap_or(false);
         Ok::<_, Error>(
@@ -134,12 +135,16 @@ impl Quoter {
     }
 }
 
-/// The fence's id is nowhere in the text, and the same every time, which keeps prompts cacheable.
 pub fn fence(name: &str, text: &str) -> String {
+    fenced("data", name, text)
+}
+
+/// The fence's id is nowhere in the text, and the same every time, which keeps prompts cacheable.
+fn fenced(tag: &str, name: &str, text: &str) -> String {
     let mut hash = Sha256::digest(text);
     while text.contains(&hex::encode(&hash[..4])) {
         hash = Sha256::digest(hash);
     }
     let id = hex::encode(&hash[..4]);
-    format!("<data-{id} name=\"{name}\">\n{}\n</data-{id}>", text.trim_end_matches('\n'))
+    format!("<{tag}-{id} name=\"{name}\">\n{}\n</{tag}-{id}>", text.trim_end_matches('\n'))
 }

@@ -179,6 +179,7 @@ pub enum Cause {
     PullClosed,
     IssueGone,
     TriageFailed,
+    NeedsDecision,
     CoderFailed,
     GaveUp,
     NoChange,

@@ -35,6 +35,7 @@ pub enum TriageOutcome {
     Ready,
     NotReady,
     NotReproducible,
+    NeedsDecision,
     Duplicate,
     NoAction,
     Blocked,

@@ -10,6 +10,7 @@ mod identity;
 mod local;
 mod merge;
 mod mirror;
+mod overview;
 mod packs;
 mod prune;
 mod remote;

@@ -9,6 +9,8 @@ use crate::domain::{
 use crate::git::{BRANCH_PREFIX, MergeDraft};
 use crate::workbench::Workbench;
 
+const EARLIER_COMMITS: usize = 5;
+
 /// All that stays the same while the agent works.
 pub(super) struct Workshop<'a> {
     pub task: &'a CodeTask,
@@ -123,8 +125,18 @@ impl Run<'_> {
         shop: &Workshop<'_>,
         failing_merge: Option<HandBack>,
     ) -> Result<(CodeResult, Option<Tested>), RunError> {
-        let Checkout { base, fork, draft, .. } = &shop.checkout;
+        let Checkout { base, fork, parent, draft, .. } = &shop.checkout;
+        let mirror = &self.job.target.mirror;
+        // In a merge the fork point is the base's tip, which the branch has yet to take in.
+        let left_at = self.job.target.fork_point(base, parent).await?;
+        let diff = match mirror.patch(&left_at, parent).await {
+            Err(trouble) if trouble.kind == TroubleKind::Limit => None,
+            patch => Some(patch?.text).filter(|text| !text.is_empty()),
+        };
         let context = Context {
+            overview: Some(self.overview(base).await?),
+            earlier_commits: mirror.messages(Some(&left_at), parent, EARLIER_COMMITS).await?,
+            diff,
             test_command: shop.test_command.clone(),
             build_command: shop.workbench.build_command(fork).await?,
             conflicts: draft.conflicts.clone(),

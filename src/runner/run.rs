@@ -16,6 +16,9 @@ const CONVENTION_FILES: [&str; 5] = [
     ".github/CONTRIBUTING.md",
 ];
 
+const RECENT_COMMITS: usize = 5;
+const SUBJECT_CHARS: usize = 72;
+
 pub(super) struct Run<'a> {
     pub runner: &'a Runner,
     pub job: &'a Job,
@@ -160,6 +163,16 @@ impl<'a> Run<'a> {
         }
         let (repo, start) = (self.job.target.name.to_string(), Some(start.clone()));
         Ok(Context { repo, start, conventions, ..Context::default() })
+    }
+
+    pub async fn overview(&self, base: &Sha) -> Result<String, Trouble> {
+        let mirror = &self.job.target.mirror;
+        let mut text = mirror.outline(base).await? + "\n\nNewest commits:";
+        for message in mirror.messages(None, base, RECENT_COMMITS).await? {
+            let subject = message.lines().next().unwrap_or_default();
+            text += &format!("\n{}", subject.chars().take(SUBJECT_CHARS).collect::<String>());
+        }
+        Ok(text)
     }
 
     /// What the agent has made of `checkout`, as a draft.

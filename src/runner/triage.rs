@@ -118,6 +118,7 @@ impl Run<'_> {
         let materials = &self.job.materials;
         let context = Context {
             test_command: workbench.recipe(base).await?.test_command(),
+            overview: Some(self.overview(base).await?),
             build_command: workbench.build_command(base).await?,
             candidates: if self.saved.progress.judged {
                 vec![]

@@ -53,7 +53,7 @@ impl Planner<'_> {
         if repeats && choice == Choice::Approve && self.record.stage == Stage::Approved {
             return Ok(());
         }
-        let objections = self.objections().filter(|_| findings.is_none());
+        let objections = if findings.is_none() { self.objections() } else { Vec::new() };
         let findings = match (choice, findings) {
             (Choice::Rework, Some(chosen))
                 if chosen.iter().any(|id| round.finding(*id).is_none()) =>
@@ -85,9 +85,7 @@ impl Planner<'_> {
                 self.record.stage = Stage::ChangesRequested
             }
             Choice::Rework => {
-                let guidance =
-                    note.into_iter().chain(objections).reduce(|a, b| format!("{a}\n\n{b}"));
-                self.send_back(&findings, guidance, true);
+                self.send_back([self.chosen_findings(&findings), objections].concat(), note, true);
             }
             Choice::Reject => {
                 self.record.outbox.push(Notice::ClosePull { round: index, decision });

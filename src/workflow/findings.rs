@@ -1,16 +1,15 @@
 //! What a round hands to the coder.
 
 use super::Planner;
-use crate::domain::{Assignment, Finding, FindingId, Purpose, Seat, Stage, Verdict};
+use crate::domain::{Assignment, Finding, FindingId, Purpose, Seat, Severity, Stage, Verdict};
 
 impl Planner<'_> {
     pub(super) fn send_back(
         &mut self,
-        findings: &[FindingId],
+        findings: Vec<Finding>,
         guidance: Option<String>,
         asked: bool,
     ) {
-        let findings = self.chosen_findings(findings);
         let failed_checks = if asked { self.failed_checks() } else { Vec::new() };
         let assignment = Assignment {
             purpose: Purpose::Rework,
@@ -23,20 +22,19 @@ impl Planner<'_> {
     }
 
     /// A reviewer may ask for changes in its summary alone, and the coder has to hear why.
-    pub(super) fn objections(&self) -> Option<String> {
-        let reviews = self
-            .live_round()?
-            .seats
-            .iter()
-            .filter_map(|s| Some((s.lens, &s.progress.done()?.result)));
-        reviews
+    pub(super) fn objections(&self) -> Vec<Finding> {
+        let seats = self.live_round().into_iter().flat_map(|round| &round.seats);
+        seats
+            .filter_map(|seat| Some((seat.lens, &seat.progress.done()?.result)))
             .filter(|(_, review)| {
                 review.verdict == Verdict::RequestChanges && review.findings.is_empty()
             })
-            .map(|(lens, review)| {
-                format!("The {} reviewer asked for changes: {}", lens.name(), review.summary)
+            .map(|(lens, review)| Finding {
+                severity: Severity::Medium,
+                text: format!("The {} reviewer asked for changes: {}", lens.name(), review.summary),
+                ..Finding::default()
             })
-            .reduce(|earlier, more| format!("{earlier}\n\n{more}"))
+            .collect()
     }
 
     pub(super) fn all_findings(&self) -> Vec<FindingId> {

@@ -179,8 +179,8 @@ impl Planner<'_> {
     /// Ends the work until a person asks for more.
     pub(super) fn halt(&mut self, cause: Cause) {
         self.cancel_work();
-        // A rejection has the decision's own comment.
-        if !matches!(cause, Cause::Rejected { .. }) {
+        // These have a comment of their own.
+        if !matches!(cause, Cause::Rejected { .. } | Cause::NeedsDecision) {
             self.record.outbox.push(Notice::Halt { halt: self.record.halts.len() });
         }
         self.record.halts.push(Halt { at: self.now, cause });

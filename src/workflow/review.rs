@@ -173,7 +173,8 @@ impl Planner<'_> {
             }
             Tally::Rework => {
                 self.record.loops.reworks += 1;
-                self.send_back(&self.all_findings(), self.objections(), false);
+                let findings = self.chosen_findings(&self.all_findings());
+                self.send_back([findings, self.objections()].concat(), None, false);
             }
         }
     }

@@ -131,6 +131,7 @@ fn pass_summary(pass: &TriagePass) -> String {
         TriageOutcome::Ready => "ready",
         TriageOutcome::NotReady => "not ready",
         TriageOutcome::NotReproducible => "not reproducible",
+        TriageOutcome::NeedsDecision => "needs a decision",
         TriageOutcome::Duplicate => "duplicate",
         TriageOutcome::NoAction | TriageOutcome::Blocked => "no action",
     };

@@ -121,6 +121,7 @@ impl Planner<'_> {
             TriageOutcome::Ready => {
                 Stage::ReadyForCoding { assignment: Assignment::default(), asked: false }
             }
+            TriageOutcome::NeedsDecision => Stage::NeedsHuman,
             TriageOutcome::NotReady => Stage::NotReady,
             TriageOutcome::NotReproducible => Stage::NotReproducible,
             TriageOutcome::Duplicate if may_close && report.matched.is_some() => Stage::Duplicate,
@@ -130,6 +131,9 @@ impl Planner<'_> {
         };
         if self.record.stage != Stage::NoAction {
             self.record.outbox.push(Notice::Triage { pass });
+        }
+        if self.record.stage == Stage::NeedsHuman {
+            self.halt(Cause::NeedsDecision);
         }
         if self.record.stage == Stage::Duplicate {
             self.record.outbox.push(Notice::CloseDuplicate { pass });

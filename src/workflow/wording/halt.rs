@@ -12,6 +12,9 @@ impl Cause {
             Self::PullClosed => "The pull request was closed without a merge.".into(),
             Self::IssueGone => "Its issue was deleted or transferred.".into(),
             Self::TriageFailed => "The triage agent brought no usable result.".into(),
+            Self::NeedsDecision => {
+                "Triage found a question that a maintainer has to decide.".into()
+            }
             Self::CoderFailed => "The coder brought no usable result.".into(),
             Self::GaveUp => "The coder gave up.".into(),
             Self::NoChange => "The coder changed nothing.".into(),
@@ -62,6 +65,7 @@ impl Planner<'_> {
         match (cause, self.record.passes.last().map(|pass| &pass.progress), attempt) {
             (Cause::TriageFailed, Some(Progress::Failed(why)), _)
             | (Cause::CoderFailed, _, Some(Progress::Failed(why))) => Some(why),
+            (Cause::NeedsDecision, Some(Progress::Done(report)), _) => Some(&report.result.summary),
             (Cause::GaveUp, _, Some(Progress::Done(report))) => report.result.gave_up.as_deref(),
             (Cause::NoChange, _, Some(Progress::Done(report))) => Some(&report.result.summary),
             _ => None,

@@ -27,7 +27,7 @@ impl Planner<'_> {
             }
             (TriageOutcome::NotReady, _) => vec![
                 md!(
-                    "**More information is needed.** Please edit the description above to add it; comments are not read."
+                    "**More information is needed.** Please edit the description above to add it. You can also reply here, and a maintainer will pass that on."
                 ),
                 bullets(result.missing.iter().take(20).map(|missing| Markdown::line(missing, 500))),
                 summary,
@@ -36,6 +36,13 @@ impl Planner<'_> {
                 md!(
                     "**The bug did not show{}.** If a step is missing, please edit the description above to add it.",
                     tried_on
+                ),
+                summary,
+            ],
+            (TriageOutcome::NeedsDecision, _) => vec![
+                md!(
+                    "**A maintainer has to decide what is wanted.** {} followed by the answer starts the work.",
+                    self.command("code")
                 ),
                 summary,
             ],

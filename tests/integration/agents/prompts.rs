@@ -74,7 +74,7 @@ async fn all_that_others_wrote_is_shown_and_fenced() {
     };
     let assignment = Assignment {
         purpose: Purpose::Rework,
-        guidance: Some(theirs()),
+        guidance: Some("Keep the old name.".into()),
         findings: vec![finding.clone()],
         inline_comments: vec![comment],
         failed_checks: vec![check],
@@ -108,6 +108,7 @@ async fn all_that_others_wrote_is_shown_and_fenced() {
         assert!(!own_words(&text).contains("THEIRS") && !text.contains("STRANGER"), "{text}");
         all += &text;
     }
+    assert!(own_words(&all).contains("name=\"maintainer\">\nKeep the old name.\n</guidance-"));
     let missing: Vec<_> =
         (1..=count).filter(|it| !all.contains(&format!("THEIRS-{it:02}"))).collect();
     assert!(missing.is_empty(), "{missing:?}");

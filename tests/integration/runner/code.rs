@@ -194,3 +194,31 @@ async fn a_test_that_the_issue_says_fails_is_not_excused() {
     let change = world.change(&world.code_job("touch no-fix", task)).await;
     assert!(!change.triage_test.unwrap().passed());
 }
+
+#[tokio::test]
+async fn the_coder_is_shown_the_files_the_history_and_on_rework_its_change_so_far() {
+    let Some(_) = own_home() else { return };
+    let world = World::new().await;
+    let test = Some(
+        world
+            .test_made_by("echo 'cat answer; grep -qx 42 answer' >tests/answer", "sh tests/answer")
+            .await,
+    );
+    let first = world.code_job(FIX, CodeTask { test: test.clone(), ..code_task() });
+    let commit = world.change(&first).await.commit;
+    let prompt = &prompts(&first)[0];
+    for wanted in [
+        "answer suite.sh tests/\ntests/: exists\n\nNewest commits:",
+        "`git diff base`",
+        "tests/answer\n41",
+    ] {
+        assert!(prompt.contains(wanted), "{wanted} {prompt}");
+    }
+    let assignment = Assignment { purpose: Purpose::Rework, ..Default::default() };
+    let rework = world
+        .code_job("touch more", CodeTask { start: Some(commit), assignment, test, ..code_task() });
+    world.change(&rework).await;
+    let prompt = &prompts(&rework)[0];
+    assert!(prompt.contains("Fix it\n\nDone.") && prompt.contains("-41\n+42"), "{prompt}");
+    assert!(!prompt.contains("tests/answer\n41"));
+}

@@ -152,6 +152,29 @@ fn a_bug_that_does_not_show_is_not_reproducible() {
 }
 
 #[test]
+fn a_question_for_a_maintainer_is_posted_as_one_and_their_answer_reaches_the_coder() {
+    let world = World::watching("");
+    let summary = "Either spelling may be meant. Which is wanted?";
+    world.cast.answers(
+        Job::Triage,
+        json!({"outcome": "needs-decision", "summary": summary, "feature": true}),
+    );
+    let issue = world.open_bug(MAINTAINER);
+    world.reach(issue, "needs-human");
+    world.quiet();
+    let posts = world.posts(issue);
+    assert!(
+        posts.len() == 1
+            && posts[0].starts_with("**A maintainer has to decide")
+            && posts[0].contains(summary),
+        "{posts:?}"
+    );
+    world.repo.comment(MAINTAINER, issue, "/code Spell it Hello.");
+    world.reach(issue, "ready-for-merge");
+    assert!(world.prompts(Job::Code)[0].contains("Spell it Hello.\n</guidance-"));
+}
+
+#[test]
 fn a_test_that_does_not_fail_is_reported_as_such() {
     let world = World::watching(ONLY_TRIAGE);
     let claim =
