@@ -5,9 +5,6 @@ use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-/// Words in the names of variants that cost several times the usual.
-const PREMIUM: [&str; 3] = ["pro", "cyber", "fast"];
-
 /// How a model is told to reason.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -99,13 +96,7 @@ pub fn listed(name: &str) -> Option<(Rates, &'static Family)> {
     Some((rates.times(surcharge), family))
 }
 
-/// The dearest listed price. Premium variants count only for a name that looks like one, since at
-/// their prices no ordinary run would fit its budget.
-pub fn dearest_for(name: &str) -> Rates {
-    let is_premium = |name: &str| {
-        name.to_lowercase().split(|c: char| !c.is_alphanumeric()).any(|it| PREMIUM.contains(&it))
-    };
-    let peers = models().filter(|(known, ..)| is_premium(name) || !is_premium(known));
-    let dearest = peers.map(|(_, rates, _)| rates).max_by(|a, b| a.output.total_cmp(&b.output));
+pub fn dearest() -> Rates {
+    let dearest = models().map(|(_, rates, _)| rates).max_by(|a, b| a.output.total_cmp(&b.output));
     dearest.expect("models.toml lists models")
 }

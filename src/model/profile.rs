@@ -48,7 +48,7 @@ impl Profile {
             (Some(price), _) => (Pricing::Given, complete(price, listed, model.provider)),
             (None, Some(rates)) => (Pricing::Listed, rates),
             (None, None) if is_free => (Pricing::Free, Rates::default()),
-            (None, None) => (Pricing::Estimated, catalog::dearest_for(&model.name)),
+            (None, None) => (Pricing::Estimated, catalog::dearest()),
         };
         let context_tokens =
             model.context_tokens.or(family.map(|it| it.context)).unwrap_or(USUAL_CONTEXT);

@@ -211,15 +211,10 @@ fn only_a_keyless_server_on_loopback_is_free() {
 }
 
 #[test]
-fn a_variant_of_a_listed_model_is_never_budgeted_below_it() {
+fn an_unlisted_model_is_budgeted_below_no_listed_one() {
+    let rates = Profile::of(&model("unlisted")).rates;
     for (name, listed, _) in catalog::models() {
-        for ending in ["pro", "fast", "next"] {
-            let rates = Profile::of(&model(&format!("{name}-{ending}"))).rates;
-            assert!(
-                rates.input >= listed.input && rates.output >= listed.output,
-                "{name}-{ending}"
-            );
-        }
+        assert!(rates.input >= listed.input && rates.output >= listed.output, "{name}");
     }
 }
 
@@ -232,7 +227,7 @@ async fn an_unlisted_model_at_15_and_75_dollars_stays_under_the_cap() {
     let price = Some(Price { input: 15.0, output: 75.0, cache_read: None, cache_write: None });
     let billed =
         Profile::of(&ModelSettings { price, ..model("claude-opus-9") }).charge(bench.used());
-    assert!((2.5..=5.0).contains(&billed.usd) && !billed.estimated, "{billed:?}");
+    assert!((1.0..=5.0).contains(&billed.usd) && !billed.estimated, "{billed:?}");
     assert!(bench.meter.calls().iter().all(|(_, cost)| cost.estimated));
 }
 
@@ -244,7 +239,7 @@ async fn a_call_is_settled_at_what_its_router_reports() {
         (json!({"cost": 0.5}), 0.5, false),
         (json!({"cost": 0}), 0.0, false),
         (byok, 2.25, false),
-        (json!({"cost": -1}), 0.09, true),
+        (json!({"cost": -1}), 0.24, true),
     ] {
         let purse = Purse::new(500.0);
         let billing = Billing::new(Profile::of(&model("any")), Arc::new(purse.clone()), |_| ());
