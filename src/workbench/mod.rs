@@ -97,7 +97,8 @@ impl Workbench {
     pub async fn build_command(&self, commit: &Sha) -> Result<Option<String>, Trouble> {
         let has_built =
             self.environment.as_ref().is_some_and(|it| !rebuild::built_by(it).is_empty());
-        Ok(self.recipe(commit).await?.build_command().filter(|_| has_built))
+        let command = self.recipe(commit).await?.build_command().filter(|_| has_built);
+        Ok(command.map(|command| rebuild::offline_prelude() + &command))
     }
 
     /// For a sandbox that reaches only the allowed hosts.

@@ -171,7 +171,8 @@ pub(super) fn built_by(environment: &Environment) -> Vec<&str> {
 
 /// A script after which every package client works from its cache.
 pub(super) fn offline_prelude() -> String {
-    OFFLINE.iter().map(|(name, value)| format!("export {name}={}\n", quote(value))).collect()
+    let variables = OFFLINE.iter().map(|(name, value)| format!(" {name}={}", quote(value)));
+    format!("export{}; ", variables.collect::<String>())
 }
 
 /// Set-up cannot have read a file that is new. It would have, if it read that file's neighbours.

@@ -227,6 +227,8 @@ impl Workspace {
         contents.failed_steps = failed_steps;
         let mut checkout = Checkout::new(&repository, &tree, false, cache.max_bytes);
         checkout.restore(Path::new(""), root, &mut contents.produced)?;
+        // That is only where the sandbox's own `.git` is mounted.
+        contents.produced.retain(|path| path != b".git");
         Layer::publish(cache, folder, name, &contents)
     }
 

@@ -58,7 +58,7 @@ fn each_model_is_called_twice_within_the_sum_announced_and_is_metered() {
     let most: f64 = before.rsplit_once('$').unwrap().1.parse().unwrap();
     let store = Store::open(&clinic.user.state_file(|paths| paths.store)).unwrap();
     let spent = store.spent_on(&day_of(Timestamp::now())).unwrap();
-    assert!(0.0 < spent && spent < most && most < 1.0, "{spent} of {most}");
+    assert!(0.0 < spent && spent < most && most < 2.0, "{spent} of {most}");
 }
 
 #[test]

@@ -62,7 +62,7 @@ fn commands_that_fail_or_test_nothing_are_not_offered() {
 
 #[test]
 fn a_set_up_that_cannot_be_repeated_offline_goes_back() {
-    let ran = clone_with(&agent(("mkdir ~/tool && cp src/add.sh built.sh", "sh suite"), WORKS))
+    let ran = clone_with(&agent(("mkdir ~/.tool && cp src/add.sh built.sh", "sh suite"), WORKS))
         .run(&["setup"]);
     assert!(
         ran.err.contains("repeated without the network") && !ran.out.contains("mkdir"),

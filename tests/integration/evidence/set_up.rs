@@ -147,3 +147,11 @@ fn what_set_up_took_from_gits_history_follows_the_change() {
     clone.write(&[("src/add.sh", "not ( code")]);
     clone.verify("failed");
 }
+
+#[test]
+fn git_still_works_when_set_up_is_repeated() {
+    let settings = "setup = 'cat src/add.sh && git log -1'\ntest = 'git log -1'";
+    let clone = Checkout::new(settings, &FILES);
+    clone.write(&[("src/add.sh", "# Harmless.")]);
+    assert_says(&clone.verify("passed")["said"], "Repeating set-up");
+}

@@ -211,6 +211,7 @@ async fn the_coder_is_shown_the_files_the_history_and_on_rework_its_change_so_fa
         "answer suite.sh tests/\ntests/: exists\n\nNewest commits:",
         "`git diff base`",
         "tests/answer\n41",
+        "+cat answer; grep",
     ] {
         assert!(prompt.contains(wanted), "{wanted} {prompt}");
     }
