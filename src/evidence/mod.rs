@@ -72,10 +72,9 @@ impl Tester<'_> {
     /// Whether the commands run tests on `commit` that would notice broken code.
     pub async fn prove_commands(&self, commit: &Sha) -> Result<TestResult, Trouble> {
         let recipe = self.workbench.recipe(commit).await?;
-        let sources = self.workbench.target.mirror.paths(commit, is_source).await?;
         let mut summary = Summary::new(commit);
         for mut trial in self.trials(&recipe.suites, commit, commit, &[]).await? {
-            self.challenge(&mut trial, sources.iter(), commit).await?;
+            self.challenge_all(&mut trial, commit).await?;
             summary.add(&trial.suite, true, trial.comparison);
         }
         Ok(summary.finish())

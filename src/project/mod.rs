@@ -11,6 +11,6 @@ mod systems;
 
 pub use language::Language;
 pub use offline::OFFLINE;
-pub use paths::{is_dependency_file, is_dependency_store, is_source, is_test};
+pub use paths::{is_dependency_file, is_dependency_store, is_in_test_folder, is_source, is_test};
 pub use recognise::{Part, Project};
 pub mod reports;

@@ -56,9 +56,11 @@ pub fn is_test(path: &str) -> bool {
     let named = matches!(words[..], ["test" | "tests" | "conftest", ..])
         || matches!(words[..], [_, .., "test" | "tests" | "spec" | "unittest"])
         || ["Test", "Tests", "Spec"].iter().any(|ending| stem.ends_with(ending));
-    folders(path).any(|folder| listed(TEST_FOLDERS, folder))
-        || is_fixture(path)
-        || (named && is_source(path))
+    is_in_test_folder(path) || (named && is_source(path))
+}
+
+pub fn is_in_test_folder(path: &str) -> bool {
+    folders(path).any(|folder| listed(TEST_FOLDERS, folder)) || is_fixture(path)
 }
 
 /// Whether something that set-up made is worth keeping, and is kept right by its own tool.

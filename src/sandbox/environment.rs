@@ -128,10 +128,7 @@ impl Sandboxes {
                 return Ok(layer);
             }
             let mut sandbox = self.start_from(spec, Source::Fresh, runtime, image.clone()).await?;
-            // The usual steps build from the checkout, whatever else they ask of git.
-            let is_configured = steps.iter().any(|step| step.part.is_none());
-            let prelude = if is_configured { trace_git() } else { String::new() };
-            let failed = self.run_steps(&mut sandbox, steps, &prelude, on_line).await?;
+            let failed = self.run_steps(&mut sandbox, steps, &trace_git(), on_line).await?;
             let fetches = steps.iter().filter(|step| step.kind == StepKind::Fetch).count();
             let unfetched: Vec<_> = failed_fetches(&failed).collect();
             if let Some(first) = unfetched.first().filter(|_| unfetched.len() == fetches) {

@@ -17,6 +17,9 @@ const CLEAR_HOME: &str = r#"for it in ~/*; do
     [ "$it" = ~/go ] || [ -e "$it/pyvenv.cfg" ] || [ -e "$it/CACHEDIR.TAG" ] ||
         [ -e "$it/CMakeCache.txt" ] || [ -e "$it/meson-private" ] || rm -rf "$it"
 done"#;
+/// Removes what was installed in `~/.local`, but for the package managers' own stores.
+const CLEAR_LOCAL: &str = "find ~/.local ~/.local/share -mindepth 1 -maxdepth 1 ! -name share \
+    ! -name pnpm ! -name uv ! -name gem ! -name mise -exec rm -rf {} +";
 
 impl Workbench {
     /// Starts a sandbox on `environment`, and repeats set-up there if the commit calls for it.
@@ -123,7 +126,7 @@ impl Workbench {
             if deletes || inputs.iter().any(|it| project::is_dependency_file(&it.path)) {
                 script.push(pip::remove_installed());
             }
-            script.extend(deletes.then(|| "rm -rf ~/.local/bin ~/.local/lib".into()));
+            script.extend(deletes.then(|| CLEAR_LOCAL.into()));
             script.push(CLEAR_HOME.into());
         }
         if !script.is_empty() {

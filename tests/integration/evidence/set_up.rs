@@ -89,7 +89,7 @@ fn a_new_settings_file_at_the_root_repeats_set_up() {
 
 #[test]
 fn what_set_up_installed_of_a_deleted_file_is_gone() {
-    let settings = "setup = 'mkdir -p ~/.local/bin && cp src/* ~/.local/bin'\ntest = 'sh ~/.local/bin/more.sh'";
+    let settings = "setup = 'mkdir -p ~/.local/share/app && cp src/* ~/.local/share/app'\ntest = 'sh ~/.local/share/app/more.sh'";
     let clone = Checkout::new(settings, &FILES);
     clone.git("rm -q src/more.sh");
     clone.verify("failed");

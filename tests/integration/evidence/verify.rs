@@ -111,6 +111,11 @@ fn an_old_failure_excuses_nothing_in_code_that_only_it_runs() {
     clone.commit();
     clone.write(&[("add.sh", &format!("# Harmless.\n{ADD}"))]);
     assert_eq!(clone.verify("passed")["failing_before"], json!(["adds"]));
+
+    clone.write(&[("tests/adds", ". ./db.sh; false"), ("db.sh", "")]);
+    clone.commit();
+    clone.write(&[("add.sh", ADD), ("db.sh", ". ./gone.sh")]);
+    assert_says(&clone.verify("untested")["reason"], "does not test db.sh");
 }
 
 #[test]
@@ -187,8 +192,14 @@ fn a_script_that_no_test_loads_must_at_least_parse() {
     let clone = make_project();
     clone.write(&[("tool.sh", "# Harmless.")]);
     clone.verify("passed");
-    clone.write(&[("tool.sh", "not ( code")]);
-    assert_says(&clone.verify("untested")["reason"], "does not test tool.sh");
+    for path in ["tool.sh", "bin/tool", "ApiSpec.sh"] {
+        clone.write(&[(path, "#!/usr/bin/env bash\nnot ( code")]);
+        assert_says(&clone.verify("untested")["reason"], &format!("does not test {path}"));
+        clone.write(&[(path, "")]);
+    }
+    clone.write(&[("tests/adds", "bash -c '. ./add.sh; [ $(add 1 2) = 3 ]'")]);
+    clone.write(&[("add.sh", &format!("{ADD}not ( code"))]);
+    assert_says(&clone.verify("untested")["reason"], "does not test add.sh");
 }
 
 #[test]
@@ -210,6 +221,8 @@ fn taking_the_test_command_away_fails() {
 #[test]
 fn a_usual_command_that_tests_nothing_is_found_out() {
     let clone = Checkout::new("", &[FILES[0], ("Makefile", "test:\n\t@echo No tests yet.\n")]);
+    clone.write(&[("notes", "")]);
+    assert_says(&clone.verify("untested")["reason"], "does not test add.sh");
     clone.write(&[("add.sh", "")]);
     assert_says(&clone.verify("untested")["reason"], "does not test add.sh");
 }

@@ -87,24 +87,30 @@ fn make_sees_a_header_that_the_makefile_forgets() {
     let clone = finds_the_broken_test(&C, &[makefile]);
     clone.write(&[("answer.h", "#define ANSWER (40 + 1)\n")]);
     assert_eq!(clone.verify("passed")["ran"], 1);
-    finds_the_broken_stray(&clone, "windows.c", "int unused;");
+    clone.write(&[("lib/windows.h", "typedef int word;")]);
+    finds_the_broken_stray(&clone, "windows.c", "#include \"windows.h\"\nword unused;");
 }
 
 #[test]
 fn a_rust_file_outside_the_crate_must_parse() {
     let manifest = "[package]\nname = 'small'\nedition = '2021'\n[lib]\ndoctest = false";
     let clone = project(&[("Cargo.toml", manifest), ("src/lib.rs", "#[test] fn it() {}")]);
+    clone.write(&[("rustfmt.toml", "disable_all_formatting = true")]);
     finds_the_broken_stray(&clone, "src/windows.rs", "fn unused() {}");
 }
 
 #[test]
 #[ignore = "needs scripts/test --all"]
-fn a_typescript_file_that_no_test_loads_must_parse() {
-    let manifest =
-        r#"{"devDependencies": {"typescript": "5.6.3"}, "scripts": {"test": "node --test"}}"#;
-    let test = ("a.test.js", "require('node:test')('it', () => {});");
-    let clone = project(&[("package.json", manifest), test]);
-    finds_the_broken_stray(&clone, "src/view.tsx", "export const a: unknown = <b />;");
+fn a_module_or_typescript_file_that_no_test_loads_must_parse() {
+    for version in ["5.6.3", "7"] {
+        let tools = format!(r#""devDependencies": {{"typescript": "{version}"}}"#);
+        let manifest = format!(r#"{{{tools}, "scripts": {{"test": "node --test"}}}}"#);
+        let test = ("a.test.js", "require('node:test')('it', () => {});");
+        let clone = project(&[("package.json", &manifest), test]);
+        finds_the_broken_stray(&clone, "src/view.tsx", "export const a: unknown = <b />;");
+        clone.git("clean -qfd");
+        finds_the_broken_stray(&clone, "src/module.js", "import 'fs';");
+    }
 }
 
 #[test]

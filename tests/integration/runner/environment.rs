@@ -33,9 +33,9 @@ async fn set_up_runs_again_only_for_a_lock_file_and_the_base_is_tested_once_a_co
 #[tokio::test]
 async fn set_up_is_of_the_default_branch_as_the_pull_request_left_it() {
     let mut world = World::new().await;
-    world.policy.setup = Some("[ $FULLSEND_OFFLINE ] || cat ok deps.lock > ~/installed".into());
+    world.policy.setup = Some("[ $FULLSEND_OFFLINE ] || cat ok deps.lock > ~/.installed".into());
     let installed = async |task: &ReviewTask| {
-        let job = world.job(agent("cat ~/installed", approval()), Task::Review(task.clone()));
+        let job = world.job(agent("cat ~/.installed", approval()), Task::Review(task.clone()));
         world.review(&job).await.unwrap();
         printed(&job).trim().lines().last().unwrap().to_owned()
     };
