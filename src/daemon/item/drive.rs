@@ -15,7 +15,7 @@ use tracing::Instrument;
 
 /// An observation that is older than this is made anew before a write.
 const STALE_AFTER: Duration = Duration::from_secs(20);
-/// No look takes this long, unless the computer slept in the middle of it.
+/// An observation that has aged this much more than it took to make is from before a sleep.
 const SLEPT_AFTER: Duration = Duration::from_mins(5);
 /// A hiccup does not show in the dashboard.
 pub(super) const FAILURES_TO_SHOW: u32 = 4;
@@ -177,7 +177,7 @@ impl Driver {
             return Ok(Some(Wait::default()));
         };
         // With an old observation and the present time, a wait would seem to have been in vain.
-        if self.daemon.age_of(self.last_look.checked_at) > SLEPT_AFTER {
+        if self.daemon.age_of(self.last_look.checked_at) > self.last_look.took + SLEPT_AFTER {
             (self.refresh, self.cleared) = (Refresh::Look, None);
             return Ok(None);
         }

@@ -9,7 +9,7 @@ use crate::workflow::{self, Observed};
 use anyhow::Context;
 use futures::future::{OptionFuture, TryFutureExt, try_join_all};
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// GitHub's times have no fractions, so a second change within one leaves no mark in the list.
 const SAME_SECOND: Duration = Duration::from_secs(2);
@@ -18,6 +18,8 @@ const SAME_SECOND: Duration = Duration::from_secs(2);
 pub struct LastLook {
     /// When the observation was last known to hold.
     pub checked_at: Timestamp,
+    /// By a clock that stands still while the computer sleeps.
+    pub took: Duration,
     /// When to look once more, for what this look may have missed.
     pub again_at: Option<Timestamp>,
     /// The count of changes that this look covers, until a plan has taken them in.
@@ -31,7 +33,7 @@ pub struct LastLook {
 impl Driver {
     /// Returns how much it read, or `None` if the item no longer exists.
     pub(super) async fn observe(&mut self) -> anyhow::Result<Option<Refresh>> {
-        let at = self.daemon.now();
+        let (at, began) = (self.daemon.now(), Instant::now());
         let mut refresh = if self.observed.is_some() { self.refresh } else { Refresh::Look };
         if refresh == Refresh::Peek && !self.still_holds().await {
             refresh = Refresh::Look;
@@ -58,7 +60,7 @@ impl Driver {
         self.refresh = Refresh::Nothing;
         self.read_dearer_facts().await;
         if refresh > Refresh::Nothing {
-            self.last_look.checked_at = at;
+            (self.last_look.checked_at, self.last_look.took) = (at, began.elapsed());
         }
         Ok(Some(refresh))
     }
