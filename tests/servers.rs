@@ -5,7 +5,8 @@
 use fullsend::config::{ModelSettings, Provider, Secrets};
 use fullsend::domain::{Charge, Meter, Reservation, Trouble, TroubleKind};
 use fullsend::model::{
-    Api, Billing, CallError, Endpoint, Json, Message, Model, Profile, Reply, Request, Tool,
+    Api, Billing, CallError, CallErrorKind, Endpoint, Json, Message, Model, Profile, Reply,
+    Request, Tool,
 };
 use futures::future::BoxFuture;
 use serde_json::json;
@@ -121,7 +122,10 @@ async fn a_reply_stops_at_its_limit() {
 async fn llama_cpp_refuses_a_prompt_beyond_its_context_and_ollama_cuts_it() {
     let task = [Message::user("word ".repeat(3000))];
     let (reply, charges) = call(&settings(LLAMA_CPP, "small"), &task, 8).await;
-    assert!(matches!(reply, Err(CallError::TooLong(_))) && charges.is_empty(), "{reply:?}");
+    assert!(
+        matches!(reply, Err(CallError { kind: CallErrorKind::TooLong, .. })) && charges.is_empty(),
+        "{reply:?}"
+    );
     let (reply, charges) = call(&settings(OLLAMA, "small"), &task, 8).await;
     assert!(reply.is_ok() && charges[0].usage.input <= CONTEXT, "{reply:?} {charges:?}");
 }
@@ -136,7 +140,7 @@ async fn errors_are_sorted() {
         (settings(OLLAMA, "toolless"), TroubleKind::Setup, "does not support tools"),
     ] {
         let (reply, charges) = call(&settings, &[Message::user("Hello")], 8).await;
-        let trouble = reply.unwrap_err().into_trouble();
+        let trouble = reply.unwrap_err().trouble;
         assert!(
             trouble.kind == kind && trouble.problem.contains(words) && charges.is_empty(),
             "{trouble}"

@@ -5,9 +5,12 @@ use super::{CacheLife, Profile};
 use crate::domain::{Charge, Meter, Reservation, Trouble, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
+use tokio::time::Instant;
 
 const USUAL_BYTES_PER_TOKEN: u64 = 4;
+const MOST_TOKENS_A_SECOND: u64 = 200;
 /// A reply that must be shorter than this is not worth paying the input for.
 const SHORTEST_REPLY: u64 = 2000;
 
@@ -17,8 +20,23 @@ pub struct Billing {
     meter: Arc<dyn Meter>,
     on_charge: Box<dyn Fn(Charge) + Send + Sync>,
     last: Mutex<Counted>,
-    /// The most that a router has charged, as a multiple of the profile's price.
-    markup: Mutex<f64>,
+}
+
+/// The most that a router has charged for a model, which outlasts a run.
+#[derive(Debug, Clone, Copy, Default)]
+struct Reported {
+    /// As a multiple of the profile's price.
+    markup: f64,
+    /// For one call, where the profile's price is nothing.
+    usd: f64,
+}
+
+impl Reported {
+    fn with<T>(profile: &Profile, read: impl FnOnce(&mut Self) -> T) -> T {
+        static BY_MODEL: Mutex<BTreeMap<String, Reported>> = Mutex::new(BTreeMap::new());
+        let mut all = BY_MODEL.lock().unwrap_or_else(PoisonError::into_inner);
+        read(all.entry(profile.id.clone()).or_default())
+    }
 }
 
 /// A request's bytes, and the tokens that the provider counted in them.
@@ -34,8 +52,7 @@ impl Billing {
         meter: Arc<dyn Meter>,
         on_charge: impl Fn(Charge) + Send + Sync + 'static,
     ) -> Arc<Self> {
-        let (last, markup) = (Mutex::default(), Mutex::new(1.0));
-        Arc::new(Self { profile, meter, on_charge: Box::new(on_charge), last, markup })
+        Arc::new(Self { profile, meter, on_charge: Box::new(on_charge), last: Mutex::default() })
     }
 
     pub fn last_counted(&self) -> Counted {
@@ -79,19 +96,22 @@ impl Billing {
         mut output: u64,
     ) -> Result<Tab, Trouble> {
         let input = self.most_tokens(bytes);
-        let markup = *self.markup.lock().unwrap_or_else(PoisonError::into_inner);
+        let (reported, mut shortfall) = (Reported::with(&self.profile, |it| *it), None);
         let reservation = loop {
             let most = self.profile.worst(input, output, life);
-            match self.meter.reserve(Charge { usd: most.usd * markup, ..most }).await {
+            let usd = (most.usd * reported.markup.max(1.0)).max(reported.usd);
+            match self.meter.reserve(Charge { usd, ..most }).await {
                 Ok(reservation) => break reservation,
                 Err(trouble) if output / 2 < SHORTEST_REPLY => return Err(trouble),
-                Err(_) => output /= 2,
+                Err(trouble) => (output, shortfall) = (output / 2, Some(trouble)),
             }
         };
         let mut tab = Tab {
             billing: self.clone(),
             reservation: Some(reservation),
             output_limit: output,
+            shortfall,
+            opened: Instant::now(),
             request_bytes: bytes,
             usage: Usage {
                 input: self.tokens_in(bytes, USUAL_BYTES_PER_TOKEN),
@@ -113,6 +133,9 @@ pub struct Tab {
     billing: Arc<Billing>,
     reservation: Option<Box<dyn Reservation>>,
     output_limit: u64,
+    /// The cap for whose sake that limit is lower than was asked.
+    pub(super) shortfall: Option<Trouble>,
+    opened: Instant,
     request_bytes: u64,
     usage: Usage,
     /// How many of the cache writes are of the one-hour kind, at most.
@@ -227,11 +250,16 @@ impl Tab {
 
 impl Drop for Tab {
     fn drop(&mut self) {
-        let (charge, listed) = (self.charge(), self.at_list_price().usd);
-        if listed > 0.0 {
-            let mut markup = self.billing.markup.lock().unwrap_or_else(PoisonError::into_inner);
-            *markup = markup.max(charge.usd / listed);
+        // Reasoning may be hidden, so a reply that broke off is counted by the time that it took.
+        if !self.output_is_final && self.usage.total() > 0 {
+            let written = self.opened.elapsed().as_secs() * MOST_TOKENS_A_SECOND;
+            self.usage.output = self.usage.output.max(written.min(self.output_limit));
         }
+        let (charge, listed) = (self.charge(), self.at_list_price().usd);
+        Reported::with(&self.billing.profile, |most| match listed > 0.0 {
+            true => most.markup = most.markup.max(charge.usd / listed),
+            false => most.usd = most.usd.max(charge.usd),
+        });
         if let Some(reservation) = self.reservation.take() {
             reservation.settle(charge);
         }

@@ -15,33 +15,30 @@ use std::sync::Arc;
 use std::time::Duration;
 
 #[derive(Debug)]
-pub enum CallError {
+pub struct CallError {
+    pub kind: CallErrorKind,
+    pub trouble: Trouble,
+    /// The provider's, if it answered.
+    pub status: Option<u16>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CallErrorKind {
     /// The conversation has outgrown the model's context.
-    TooLong(Trouble),
+    TooLong,
     /// The model takes no images, or not these.
-    Image(Trouble),
+    Image,
     /// The provider does not take the request, perhaps for the earlier replies in it.
-    Rejected(Trouble),
+    Rejected,
     /// The server could make nothing of what the model wrote.
-    Garbled(Trouble),
-    Trouble(Trouble),
+    Garbled,
+    /// No other request would do better.
+    Other,
 }
 
 impl From<Trouble> for CallError {
     fn from(trouble: Trouble) -> Self {
-        Self::Trouble(trouble)
-    }
-}
-
-impl CallError {
-    /// For a caller that has no way around it.
-    pub fn into_trouble(self) -> Trouble {
-        let (Self::TooLong(it)
-        | Self::Image(it)
-        | Self::Rejected(it)
-        | Self::Garbled(it)
-        | Self::Trouble(it)) = self;
-        it
+        Self { kind: CallErrorKind::Other, trouble, status: None }
     }
 }
 
@@ -96,7 +93,7 @@ impl Model {
         if request.messages.iter().any(is_foreign) {
             let problem = "The conversation was begun with another provider.";
             let trouble = Trouble::new(TroubleKind::Setup, problem, "Start the item anew.");
-            return Err(CallError::Rejected(trouble));
+            return Err(CallError { kind: CallErrorKind::Rejected, ..trouble.into() });
         }
         let opening = self.opening_id(request);
         self.warmth = Some(Warmth::of(&opening));
@@ -106,18 +103,19 @@ impl Model {
                 Ok(reply) => return Ok(reply),
                 Err(fault) => fault,
             };
-            let error = match fault.kind {
-                Kind::TooLong => CallError::TooLong,
-                Kind::Image => CallError::Image,
-                Kind::Garbled => CallError::Garbled,
+            let status = fault.status();
+            let kind = match fault.kind {
+                Kind::TooLong => CallErrorKind::TooLong,
+                Kind::Image => CallErrorKind::Image,
+                Kind::Garbled => CallErrorKind::Garbled,
                 Kind::Rejected if self.learn_from(&fault, request) => continue,
-                Kind::Rejected => CallError::Rejected,
-                _ => {
-                    patience.bear(fault, &self.endpoint).await?;
-                    continue;
-                }
+                Kind::Rejected => CallErrorKind::Rejected,
+                _ => match patience.bear(fault, &self.endpoint).await {
+                    Ok(()) => continue,
+                    Err(trouble) => return Err(CallError { status, ..trouble.into() }),
+                },
             };
-            return Err(error(fault.into_trouble(&self.endpoint)));
+            return Err(CallError { kind, trouble: fault.into_trouble(&self.endpoint), status });
         }
     }
 
@@ -129,7 +127,10 @@ impl Model {
         }
         let body = self.body(request, "", 0);
         let fields = api::optional_fields(&body).into_iter();
-        let unwanted: Vec<_> = fields.filter(|it| fault.disallows(it)).map(str::to_owned).collect();
+        let is_users =
+            |field| field == "reasoning_effort" && matches!(self.effort, Wish::Configured(_));
+        let unwanted = fields.filter(|it| fault.disallows(it) && !is_users(*it));
+        let unwanted: Vec<_> = unwanted.map(str::to_owned).collect();
         self.unwanted.extend_from_slice(&unwanted);
         !unwanted.is_empty()
     }
@@ -178,6 +179,7 @@ impl Model {
         let (api, bytes) = (self.api(), request.bytes());
         let output = self.reply_tokens().min(self.room_for_reply(bytes));
         let mut tab = self.billing.open(bytes, output).await?;
+        let shortfall = tab.shortfall.take();
         let mut headers = HeaderMap::new();
         if api == Api::Messages {
             headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
@@ -204,7 +206,7 @@ impl Model {
                 break ending.clone();
             }
         };
-        Ok(match ending {
+        let reply = match ending {
             Ending::Whole if reply.is_streamed() => {
                 tokio::spawn(async move { reply.rest().await });
                 Ok(draft.finish())
@@ -212,6 +214,11 @@ impl Model {
             Ending::Whole => Err(Fault::not_a_stream()),
             Ending::Overrun => Ok(Reply { cut_short: true, ..Reply::default() }),
             Ending::Failed(fault) => Err(fault),
-        })
+        };
+        // It is the budget that cut this reply short, and not the model that wrote too much.
+        match shortfall.filter(|_| reply.as_ref().is_ok_and(|it| it.cut_short)) {
+            Some(trouble) => Err(trouble),
+            None => Ok(reply),
+        }
     }
 }

@@ -132,6 +132,10 @@ impl Fault {
         self.response.clone().filter(|_| is)
     }
 
+    pub(super) fn status(&self) -> Option<u16> {
+        self.response.as_ref().map(|(status, _)| *status)
+    }
+
     pub fn is_refusal(&self) -> bool {
         matches!(self.kind, Kind::Refused(_))
     }

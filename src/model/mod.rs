@@ -19,7 +19,7 @@ mod warmth;
 pub use api::Api;
 pub use billing::{Billing, Counted, Tab};
 pub use catalog::{Rates, Reasoning};
-pub use client::{CallError, Model};
+pub use client::{CallError, CallErrorKind, Model};
 pub use effort::{Thinking, Wish};
 pub use endpoint::Endpoint;
 pub use fault::Fault;

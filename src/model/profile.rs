@@ -28,6 +28,8 @@ pub enum CacheLife {
 
 #[derive(Debug, Clone)]
 pub struct Profile {
+    /// Its server, name and price.
+    pub(super) id: String,
     pub context_tokens: u64,
     pub reasoning: Reasoning,
     /// The levels of effort that it takes, least first, as its API spells them.
@@ -58,6 +60,7 @@ impl Profile {
             _ => (context_tokens / 8).clamp(512, family.map_or(32_000, |it| it.reply)),
         };
         Self {
+            id: format!("{:?}", (model.base_url.as_ref().map(Url::as_str), &model.name, rates)),
             context_tokens,
             reasoning: family.map_or(Reasoning::Unknown, |it| it.reasoning),
             efforts: family.map_or(&[], |it| &it.efforts),

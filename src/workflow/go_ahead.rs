@@ -4,7 +4,7 @@ use super::Planner;
 use super::intake::Call;
 use super::requests::Refusal;
 use crate::domain::{
-    Ask, Brief, Grant, Issue, Notice, Scope, Sha, Stage, Start, Subject, TroubleKind,
+    Ask, Brief, Grant, Issue, Notice, Scope, Sha, Stage, Start, Subject, Trouble, TroubleKind,
 };
 use crate::guard::{self, Markdown};
 
@@ -175,7 +175,8 @@ impl Planner<'_> {
                 let stopped = self.record.troubles.iter().find(|(_, trouble)| **trouble == shown);
                 self.out.extend_budget = stopped.map(|(run, _)| run.clone());
             }
-            self.record.troubles.retain(|_, trouble| trouble.ask.is_some());
+            let is_unseen = |it: &Trouble| it.kind == TroubleKind::Refusal && shown.kind != it.kind;
+            self.record.troubles.retain(|_, it| it.ask.is_some() || is_unseen(it));
             self.out.forget = self.refused_writes().into_iter().map(|(key, _)| key).collect();
             return Ok(());
         }

@@ -3,7 +3,7 @@
 use crate::agent::Transcript;
 use crate::agent::outcome::{self, Outcome, SecondChance};
 use crate::domain::{RunError, Step};
-use crate::model::{CallError, Message, Model, Reply, Request};
+use crate::model::{CallErrorKind, Message, Model, Reply, Request};
 
 pub async fn answer<R: Outcome>(
     model: &mut Model,
@@ -19,8 +19,8 @@ pub async fn answer<R: Outcome>(
         let request = Request { system: &system, tools: &[], messages: messages.iter().collect() };
         let reply = match model.call(&request).await {
             Ok(reply) => reply,
-            Err(CallError::Garbled(_)) => Reply::default(),
-            Err(error) => return Err(error.into_trouble().into()),
+            Err(error) if error.kind == CallErrorKind::Garbled => Reply::default(),
+            Err(error) => return Err(error.trouble.into()),
         };
         let error = match outcome::from_text(&reply.text) {
             Ok(result) => return Ok(result),

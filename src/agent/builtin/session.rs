@@ -8,6 +8,7 @@ use crate::agent::render::NOTES;
 use crate::agent::text::head_and_tail;
 use crate::agent::work::Work;
 use crate::domain::{RunError, Step};
+use crate::model::CallErrorKind::{Garbled, Image, Other, Rejected, TooLong};
 use crate::model::{CallError, Message, Model, Reply, ToolCall};
 use crate::sandbox::Sandbox;
 use std::time::Duration;
@@ -26,7 +27,7 @@ pub struct Session<'a> {
     context_tokens: u64,
     progress: Progress,
     chance: SecondChance,
-    /// The turns have been replaced once, because the provider did not take them.
+    /// The turns were replaced by notes, and the provider has taken none since.
     has_retold: bool,
 }
 
@@ -90,46 +91,46 @@ impl<'a> Session<'a> {
                 continue;
             }
             let has_replies = conversation.turns.iter().any(Message::is_a_reply);
-            match self.model.call(&request).await {
+            let CallError { kind, trouble, .. } = match self.model.call(&request).await {
                 Ok(reply) => {
+                    self.has_retold &= !has_replies;
                     if !reply.text.is_empty() {
                         self.work.transcript.push(Step::Text { text: reply.text.clone() });
                     }
                     return Ok(reply);
                 }
-                Err(CallError::Garbled(trouble)) => {
-                    self.work.transcript.note(format!(
-                        "The server could not read the model's reply. {}",
-                        trouble.problem
-                    ));
+                Err(error) => error,
+            };
+            let (transcript, conversation) =
+                (&self.work.transcript, &mut self.work.progress.conversation);
+            match kind {
+                Garbled => {
+                    let problem = trouble.problem;
+                    transcript
+                        .note(format!("The server could not read the model's reply. {problem}"));
                     return Ok(Reply::default());
                 }
-                Err(CallError::TooLong(_)) if can_shrink => {
+                TooLong if can_shrink => {
                     self.context_tokens = self.context_tokens.min(tokens);
-                    self.work
-                        .transcript
-                        .note("The context overflowed; going on from the latest calls.");
-                    self.work.progress.conversation.compact(None);
+                    transcript.note("The context overflowed; going on from the latest calls.");
+                    conversation.compact(None);
                 }
-                Err(CallError::Image(_) | CallError::TooLong(_)) if self.opening.drop_images() => {
-                    self.work
-                        .transcript
-                        .note("The model does not take the images; going on without.");
-                    self.work.progress.conversation.without_images = true;
+                Image | TooLong if self.opening.drop_images() => {
+                    transcript.note("The model does not take the images; going on without.");
+                    conversation.without_images = true;
                 }
-                Err(CallError::Rejected(trouble)) if has_replies && !self.has_retold => {
+                Rejected if has_replies && !self.has_retold => {
                     self.has_retold = true;
-                    self.work.transcript.note(format!("{} Going on from notes.", trouble.problem));
+                    transcript.note(format!("{} Going on from notes.", trouble.problem));
                     // A byte for each token of context fills about a third of it.
-                    let room = self.context_tokens as usize;
-                    rejected = Some(self.work.progress.conversation.retell(room));
+                    rejected = Some(conversation.retell(self.context_tokens as usize));
                 }
-                Err(error) => {
+                _ => {
                     // The turns were not what was wrong, so they are kept for when that is mended.
-                    if let (CallError::Rejected(_), Some(turns)) = (&error, rejected) {
-                        self.work.progress.conversation.turns = turns;
+                    if let (Rejected, Some(turns)) = (kind, rejected) {
+                        conversation.turns = turns;
                     }
-                    return Err(error.into_trouble().into());
+                    return Err(trouble.into());
                 }
             }
         }
@@ -142,7 +143,7 @@ impl<'a> Session<'a> {
         request.messages.push(&ask);
         let notes = match self.model.call(&request).await {
             Ok(reply) => Some(reply.text).filter(|text| !text.is_empty()),
-            Err(CallError::Trouble(trouble)) => return Err(trouble.into()),
+            Err(CallError { kind: Other, trouble, .. }) => return Err(trouble.into()),
             Err(_) => None,
         };
         let shown = notes.as_deref().unwrap_or_default();

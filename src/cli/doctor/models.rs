@@ -14,8 +14,9 @@ const NO_REPOSITORY: &str = "fullsend/doctor";
 pub async fn check(context: &Context, config: &Config, report: &mut Report) -> Result<()> {
     let mut agents: Vec<(&str, &AgentSettings)> = Vec::new();
     for (name, agent) in &config.agents {
-        let is_alike =
-            |(_, it): &(_, &AgentSettings)| it.model == agent.model && it.effort == agent.effort;
+        let is_alike = |(_, it): &(_, &AgentSettings)| {
+            (it.kind, &it.model, it.effort) == (agent.kind, &agent.model, agent.effort)
+        };
         if !agents.iter().any(is_alike) {
             agents.push((name, agent));
         }

@@ -1,7 +1,7 @@
 //! A tiny conversation with a model: it calls a tool, and is given the tool's answer.
 
 use super::remedy::{Stage, explain, no_call};
-use crate::config::{AgentSettings, Effort, Secrets};
+use crate::config::{AgentKind, AgentSettings, Effort, ModelSettings, Provider, Secrets};
 use crate::domain::{Charge, Meter, Reservation, Trouble, TroubleKind};
 use crate::model::{Billing, CacheLife, Endpoint, Message, Model, Profile, Request, Tool, Wish};
 use futures::future::BoxFuture;
@@ -33,9 +33,12 @@ impl Probe {
         secrets: &Secrets,
     ) -> Result<Option<Self>, Trouble> {
         let Some(model) = &agent.model else { return Ok(None) };
+        // Codex calls the Responses API of any server.
+        let provider =
+            if agent.kind == AgentKind::Codex { Provider::Openai } else { model.provider };
         Ok(Some(Self {
             agent: name.into(),
-            endpoint: Endpoint::new(model, secrets)?,
+            endpoint: Endpoint::new(&ModelSettings { provider, ..model.clone() }, secrets)?,
             profile: Profile::of(model),
             effort: agent.effort.map_or(Wish::Usual(Effort::High), Wish::Configured),
             stall: (agent.timeout / 10).min(LONGEST_STALL),

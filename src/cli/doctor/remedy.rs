@@ -2,7 +2,7 @@
 
 use crate::config::ModelSettings;
 use crate::domain::{Trouble, TroubleKind};
-use crate::model::{CallError, Reply};
+use crate::model::{CallError, CallErrorKind, Reply};
 
 const TOOLS: &str = "Choose a model that can call tools. llama.cpp needs `--jinja`, vLLM needs \
     `--enable-auto-tool-choice`, and Ollama needs a model that lists `tools`.";
@@ -15,9 +15,8 @@ pub enum Stage {
 }
 
 pub fn explain(error: CallError, stage: Stage, agent: &str, model: &ModelSettings) -> Trouble {
-    let is_rejected = matches!(error, CallError::Rejected(_));
-    let is_garbled = matches!(error, CallError::Garbled(_));
-    let trouble = error.into_trouble();
+    let CallError { kind, trouble, status } = error;
+    let is_rejected = kind == CallErrorKind::Rejected;
     // A problem is our summary, a colon, and the provider's words.
     let problem = trouble.problem.to_lowercase();
     let (summary, words) = problem.split_once(": ").unwrap_or((&problem, ""));
@@ -26,7 +25,11 @@ pub fn explain(error: CallError, stage: Stage, agent: &str, model: &ModelSetting
     let address =
         format!("Check `base_url` and `provider` {table}, and that the server is running.");
     let remedy = match trouble.kind {
-        TroubleKind::Key if summary.contains("does not serve") && says(&["model"]) => {
+        _ if says(&["support tool", "tool use", "tool choice"]) => TOOLS.into(),
+        _ if says(&["region", "country", "verified", "verify"]) => {
+            "The provider does not offer this model to your account. Mend that with them, or choose another.".into()
+        }
+        TroubleKind::Key if matches!(status, Some(400 | 403 | 404)) && says(&["model"]) => {
             format!("Set `model` {table} to a name that this server lists and your account may use.")
         }
         TroubleKind::Key if summary.contains("does not serve") => address,
@@ -37,10 +40,12 @@ pub fn explain(error: CallError, stage: Stage, agent: &str, model: &ModelSetting
         TroubleKind::Outage if summary.contains("usage limit") => {
             "Add credit to the account, or raise its spending limit.".into()
         }
-        _ if says(&["rate limit", "rate_limit", "rate-limit", "too many requests", "quota", "429"]) => {
+        _ if status == Some(429) => {
             "This is a rate limit. Try again in a minute. If it stays, ask the provider for a higher tier.".into()
         }
-        _ if says(&["overloaded"]) => "The provider is busy. Try again in a few minutes.".into(),
+        TroubleKind::Outage if status.is_some() => {
+            "The provider is busy or failing. Try again in a few minutes.".into()
+        }
         _ if is_rejected && stage == Stage::History => format!(
             "The server refused the model's own reply as history. Update the server or router, or \
              set `provider` and `base_url` {table} to the model's own API."
@@ -48,8 +53,9 @@ pub fn explain(error: CallError, stage: Stage, agent: &str, model: &ModelSetting
         _ if is_rejected && says(&["effort", "thinking", "reasoning"]) => {
             format!("Remove `effort` {table}, or set a level that the model takes.")
         }
-        _ if is_garbled || says(&["tool", "function"]) => TOOLS.into(),
+        _ if kind == CallErrorKind::Garbled || says(&["tool", "function"]) => TOOLS.into(),
         TroubleKind::Outage => address,
+        _ if is_rejected => format!("Check `provider` and `model` {table} against the server's words."),
         _ => trouble.remedy.clone(),
     };
     Trouble { problem: format!("Agent {agent}: {}", trouble.problem), remedy, ..trouble }

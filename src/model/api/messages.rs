@@ -92,7 +92,8 @@ pub fn add(draft: &mut Draft, mut event: Json) {
     }
 }
 
-/// Blank text is refused, and so is thinking that was cut off before its signature.
+/// Thinking that was cut off before its signature is refused, and so is blank text. Where thinking
+/// follows such text, a space has to keep its place, or the thinking counts as moved.
 pub fn complete(blocks: &mut Vec<Json>) {
     for block in blocks.iter_mut() {
         let input = block.remove("partial_json");
@@ -100,8 +101,16 @@ pub fn complete(blocks: &mut Vec<Json>) {
             block.set("input", Json::parse(input.text()).unwrap_or(input));
         }
     }
-    blocks.retain(|it| it["type"].text() != "text" || !it["text"].text().trim().is_empty());
     blocks.pop_if(|it| it["type"].text() == "thinking" && it["signature"].text().is_empty());
+    let thinks = |it: &Json| it["type"].text().ends_with("thinking");
+    let mut rest = blocks.split_off(blocks.iter().rposition(thinks).unwrap_or(0));
+    rest.retain(|it| it["type"].text() != "text" || !it["text"].text().trim().is_empty());
+    for block in blocks.iter_mut().filter(|it| it["type"].text() == "text") {
+        if block["text"].text().is_empty() {
+            block.set("text", " ");
+        }
+    }
+    blocks.append(&mut rest);
 }
 
 pub fn read(blocks: &[Json]) -> (Vec<&str>, Vec<ToolCall>) {

@@ -242,7 +242,7 @@ async fn a_call_is_settled_at_what_its_router_reports() {
         (json!({"cost": -1}), 0.24, true),
     ] {
         let purse = Purse::new(500.0);
-        let billing = Billing::new(Profile::of(&model("any")), Arc::new(purse.clone()), |_| ());
+        let billing = Billing::new(Profile::of(&model("routed")), Arc::new(purse.clone()), |_| ());
         (usage["prompt_tokens"], usage["completion_tokens"]) = (1000.into(), 1000.into());
         for _ in 0..2 {
             billing.open(1000, 1000).await.unwrap().see(&json!({"usage": usage}));
@@ -269,4 +269,38 @@ async fn the_one_hour_cache_is_reserved_and_charged_at_its_own_price() {
         .unwrap()
         .see(&json!({"usage": usage}));
     assert!(matches!(purse.calls()[..], [(most, cost)] if (most.usd, cost.usd) == (0.8, 0.74)));
+}
+
+#[tokio::test]
+async fn a_router_that_charges_for_a_free_model_is_held_to_the_cap_across_runs() {
+    let base_url = "http://localhost:1".parse().ok();
+    let (profile, purse) =
+        (Profile::of(&ModelSettings { base_url, ..model("proxied") }), Purse::new(1.2));
+    let call = async || {
+        let billing = Billing::new(profile.clone(), Arc::new(purse.clone()), |_| ());
+        let usage = json!({"prompt_tokens": 9, "completion_tokens": 9, "cost": 0.5});
+        billing.open(1000, 4000).await.map(|mut tab| tab.see(&json!({"usage": usage}))).is_ok()
+    };
+    assert_eq!([call().await, call().await, call().await], [true, true, false]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn hidden_reasoning_in_a_reply_that_breaks_off_is_counted() {
+    let purse = Purse::new(5.0);
+    let billing = Billing::new(Profile::of(&model("gpt-6-astra")), Arc::new(purse.clone()), |_| ());
+    for seconds in [10, 1000] {
+        let _tab = billing.open(1000, 30_000).await.unwrap();
+        tokio::time::advance(std::time::Duration::from_secs(seconds)).await;
+    }
+    assert_eq!(Vec::from_iter(purse.calls().iter().map(|it| it.1.usage.output)), [2000, 30_000]);
+}
+
+#[tokio::test]
+async fn a_reply_that_the_budget_cuts_short_stops_at_the_budget() {
+    let bench = Bench::playing(vec![Move::text("word ".repeat(200_000))]).await;
+    let mut settings = bench.builtin();
+    let price = Price { input: 1.0, output: 1000.0, cache_read: None, cache_write: None };
+    settings.model.as_mut().unwrap().price = Some(price);
+    assert_eq!(trouble(bench.code(&settings).await.0).kind, TroubleKind::Budget);
+    assert_eq!(bench.model.requests().len(), 1);
 }

@@ -27,7 +27,7 @@ fn assert_holds(request: &str, parts: &[&str]) {
 #[tokio::test]
 async fn claudes_blocks_keep_their_order_their_spelling_and_what_we_do_not_know() {
     let redacted = r#"{"type":"redacted_thinking","data":"opaque"}"#;
-    let blocks: [&[&str]; 7] = [
+    let blocks: [&[&str]; 8] = [
         &[
             r#"{"type":"thinking","thinking":"","signature":""}"#,
             r#"{"type":"thinking_delta","thinking":"hé"}"#,
@@ -43,6 +43,7 @@ async fn claudes_blocks_keep_their_order_their_spelling_and_what_we_do_not_know(
             r#"{"type":"thinking","thinking":""}"#,
             r#"{"type":"signature_delta","signature":"two"}"#,
         ],
+        &[r#"{"type":"text","text":""}"#],
         &[redacted],
         &[r#"{"type":"novel","note":"a"}"#, r#"{"type":"novel_delta","note":"b","n":0.10}"#],
         &[r#"{"type":"text","text":""}"#],
@@ -55,6 +56,7 @@ async fn claudes_blocks_keep_their_order_their_spelling_and_what_we_do_not_know(
             r#"{"role":"assistant","content":[{"type":"thinking","thinking":"héhé","signature":"one"}"#,
             r#"{"type":"tool_use","id":"a","name":"shell","input":{"seconds":30.50,"command":"echo one"},"caller":{"z":1e3,"a":null}}"#,
             r#"{"type":"thinking","thinking":"","signature":"two"}"#,
+            r#"{"type":"text","text":" "}"#,
             redacted,
             r#"{"type":"novel","note":"ab","n":0.10}"#,
             r#"{"type":"tool_use","id":"b","name":"finish","input":{}}]}"#,
@@ -128,7 +130,7 @@ async fn a_field_that_its_own_server_refuses_is_left_out_from_then_on() {
 }
 
 #[tokio::test]
-async fn a_history_that_is_refused_becomes_notes_once() {
+async fn a_history_that_is_refused_becomes_notes_unless_none_is_ever_taken() {
     let refusal = || error(400, "bad", "Invalid `signature` in `thinking` block: an image changed");
     for provider in PROVIDERS {
         let step = || shell(provider, "echo found-$((6 * 7))");
@@ -141,6 +143,11 @@ async fn a_history_that_is_refused_becomes_notes_once() {
         let tape = Tape::new(provider, vec![step(), refusal(), step(), refusal()]).await;
         assert_eq!(trouble(tape.bench.code(&tape.settings).await.0).kind, TroubleKind::Setup);
         assert_eq!(tape.requests().len(), 4);
+
+        let other = || shell(provider, "true");
+        let later = vec![step(), refusal(), step(), other(), refusal(), finish(provider)];
+        let tape = Tape::new(provider, later).await;
+        tape.bench.code(&tape.settings).await.0.unwrap();
     }
 }
 

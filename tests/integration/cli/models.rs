@@ -80,6 +80,11 @@ fn each_failure_has_its_remedy() {
         (at_first(400, "tiny does not support tools"), "a model that can call tools"),
         (at_first(400, "This model does not support the effort parameter"), "Remove `effort`"),
         (at_first(429, "This request would exceed your rate limit"), "This is a rate limit"),
+        (at_first(404, "No endpoints found that support tool use"), "a model that can call tools"),
+        (at_first(503, "High demand"), "busy or failing"),
+        (at_first(429, "Slow down"), "This is a rate limit"),
+        (at_first(403, "Your project has no access to model x"), "Set `model` under"),
+        (at_first(400, "Your organization must be verified"), "Mend that with them"),
         ([Move::text("391"), call()], "answered without calling the tool"),
         ([call(), Move::error(400, "Invalid `signature` in `thinking` block", None)], "as history"),
     ];

@@ -128,6 +128,12 @@ fn conversation(request: &Value) -> Checked {
         let goes_on = role == "assistant" && messages[at - 1]["role"] == "assistant";
         for (index, block) in content.iter().enumerate() {
             let place = format!("messages.{at}.content.{index}");
+            let thinks = |it: &Value| text(&it["type"]).ends_with("thinking");
+            let keeps_a_place = block["text"] != "" && content[index..].iter().any(thinks);
+            require!(
+                block["type"] != "text" || keeps_a_place || !text(&block["text"]).trim().is_empty(),
+                "{place}: text content blocks must contain non-whitespace text"
+            );
             shape(&place, role, block)?;
             if block["type"] == "tool_result" {
                 let id = text(&block["tool_use_id"]);
@@ -152,13 +158,7 @@ fn conversation(request: &Value) -> Checked {
 
 fn shape(place: &str, role: &str, block: &Value) -> Checked {
     let (fields, is_valid) = match (text(&block["type"]), role) {
-        ("text", _) => {
-            require!(
-                !text(&block["text"]).trim().is_empty(),
-                "{place}: text content blocks must contain non-whitespace text"
-            );
-            ("text citations cache_control", true)
-        }
+        ("text", _) => ("text citations cache_control", true),
         ("image", "user") => {
             ("source cache_control", IMAGES.contains(&text(&block["source"]["media_type"])))
         }

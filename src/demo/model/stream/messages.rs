@@ -37,6 +37,11 @@ impl Content {
             self.send(json!({"type": NOVEL}), []);
             block[NOVEL] = 1.into();
         }
+        if form == 1 && !self.blocks.is_empty() {
+            let blank = json!({"type": "text_delta", "text": "\n\n"});
+            self.send(json!({"type": "text", "text": ""}), [blank]);
+            self.blocks.last_mut().into_iter().for_each(|it| it["text"] = "\n\n".into());
+        }
         let signature = format!("{}.{binding}", seal(&self.blocks, &block));
         if form == 0 {
             block["data"] = signature.into();
