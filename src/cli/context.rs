@@ -2,8 +2,8 @@
 
 use crate::config::{AgentKind, AgentSettings, Config, ConfigError, Paths, RepoSettings, Secrets};
 use crate::domain::{Detail, ItemRef, RepoName, Trouble, TroubleKind};
+use crate::forge::github::{Account, Error, GitHub};
 use crate::git::{Mirror, Remote, Source};
-use crate::github::{Account, Error, GitHub};
 use crate::protocol::{Call, Client, ClientError, Reply};
 use crate::workbench::Target;
 use anyhow::{Result, anyhow};
@@ -40,7 +40,7 @@ impl Context {
     }
 
     pub async fn sign_in(&self, config: &Config) -> Result<(GitHub, Account), Trouble> {
-        let credentials = crate::daemon::credentials(&config.github, &self.secrets).await?;
+        let credentials = crate::forge::github::credentials(&config.github, &self.secrets).await?;
         let failed = |error| {
             let remedy = match error {
                 Error::Unauthorized if config.github.app.is_some() => "Check `app` under [github].",

@@ -3,7 +3,9 @@
 use super::agents::agents;
 use super::table::{Checked, Mistake, Table, Unknown};
 use super::values::home_path;
-use super::{AgentSettings, Config, Paths, Policy, RepoSettings, Secrets, policy, sections};
+use super::{
+    AgentSettings, Config, ForgeSettings, Paths, Policy, RepoSettings, Secrets, policy, sections,
+};
 use crate::domain::{RepoName, Trouble, TroubleKind};
 use std::collections::BTreeMap;
 use std::fmt;
@@ -88,10 +90,19 @@ impl Config {
             let name = name.map_err(|problem| ConfigError::new(problem + "."))?;
             if !repos.iter().any(|repo| repo.name == name) {
                 let entry = self.repo(&name).cloned();
-                repos.push(entry.unwrap_or(RepoSettings { name, policy: self.defaults.clone() }));
+                repos.push(entry.unwrap_or(RepoSettings {
+                    forge: None,
+                    name,
+                    policy: self.defaults.clone(),
+                }));
             }
         }
         Ok(Self { repos, ..self })
+    }
+
+    /// The forge of that name, or else the default one.
+    pub fn forge(&self, name: Option<&str>) -> &ForgeSettings {
+        name.and_then(|name| self.forges.get(name)).unwrap_or(&self.github)
     }
 
     pub fn repo(&self, name: &RepoName) -> Option<&RepoSettings> {
@@ -150,7 +161,17 @@ impl Config {
         let defaults = policy::defaults(defaults, &agents)?;
         let repos =
             policy::repos(listed, &defaults, &agents, |name| github.own_repo(name, secrets))?;
-        Ok(Self { path: None, github, sandbox, budget, agents, defaults, repos, dashboard })
+        Ok(Self {
+            path: None,
+            github,
+            forges: BTreeMap::new(),
+            sandbox,
+            budget,
+            agents,
+            defaults,
+            repos,
+            dashboard,
+        })
     }
 }
 

@@ -1,10 +1,10 @@
 //! Whether a URL leads to the configured GitHub.
 
-use super::{GitHubSettings, Secrets};
+use super::{ForgeSettings, Secrets};
 use crate::domain::{RepoHost, RepoName};
 use std::process::{Command, Stdio};
 
-impl GitHubSettings {
+impl ForgeSettings {
     /// The bare name, unless it was written as a URL of some other host.
     pub fn own_repo(&self, name: &RepoName, environment: &Secrets) -> Result<RepoName, String> {
         match name.host() {
@@ -53,6 +53,17 @@ impl GitHubSettings {
             || [own, first_label].iter().filter_map(|start| alias.strip_prefix(start)).any(|rest| {
                 (rest.is_empty() || rest.starts_with(['-', '_'])) && !rest.contains('.')
             })
+    }
+
+    /// What the store and the cache know it by. `[github]` has always gone by its host alone.
+    pub fn storage_key(&self) -> String {
+        let path = self.api_url.path().replace('/', "-");
+        match (&self.name, self.api_url.port_or_known_default()) {
+            (Some(_), Some(port)) => {
+                format!("{}-{port}{}", self.api_host(), path.trim_end_matches('-'))
+            }
+            _ => self.api_host().into(),
+        }
     }
 
     pub fn api_host(&self) -> &str {

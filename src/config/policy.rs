@@ -31,7 +31,7 @@ pub(super) fn repos(
         })?;
         let policy = overridden(defaults.clone(), &mut table, agents)?;
         let name = name.ok_or_else(|| table.mistake("needs `name`, such as \"owner/repo\""))?;
-        repos.push(RepoSettings { name, policy });
+        repos.push(RepoSettings { forge: None, name, policy });
     }
     Ok(repos)
 }

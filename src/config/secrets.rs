@@ -1,6 +1,6 @@
 //! The GitHub token and model keys. They come from the environment, and stay in memory.
 
-use super::{AppSettings, GitHubSettings, ModelSettings};
+use super::{AppSettings, ForgeSettings, ModelSettings};
 use crate::domain::{Trouble, TroubleKind};
 use secrecy::{ExposeSecret, SecretString};
 use std::collections::BTreeMap;
@@ -30,7 +30,7 @@ impl Secrets {
     }
 
     /// Asks anew each time, so that a token which `gh` has replaced is picked up.
-    pub async fn github_token(&self, github: &GitHubSettings) -> Result<SecretString, Trouble> {
+    pub async fn github_token(&self, github: &ForgeSettings) -> Result<SecretString, Trouble> {
         let host = github.host();
         let enterprise = (host != "github.com").then_some("GH_ENTERPRISE_TOKEN");
         for name in enterprise.into_iter().chain(["GH_TOKEN", "GITHUB_TOKEN"]) {

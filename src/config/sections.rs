@@ -3,14 +3,14 @@
 use super::table::{Checked, Table};
 use super::values::{any, choice, count, dollars, duration, endpoint, home_path, pause, word};
 use super::{
-    AppSettings, Budget, DashboardSettings, GitHubSettings, Runtime, SandboxSettings, Secrets,
+    AppSettings, Budget, DashboardSettings, ForgeSettings, Runtime, SandboxSettings, Secrets,
 };
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-pub(super) fn github(table: Option<Table>, secrets: &Secrets) -> Checked<GitHubSettings> {
-    let mut github = GitHubSettings::default();
+pub(super) fn github(table: Option<Table>, secrets: &Secrets) -> Checked<ForgeSettings> {
+    let mut github = ForgeSettings::default();
     let Some(mut table) = table else { return Ok(github) };
     table.set("api_url", &mut github.api_url, |text| {
         let url = endpoint(text)?;

@@ -1,6 +1,6 @@
 //! The configuration after defaults and overrides are applied.
 
-use crate::domain::{Label, MergeMethod, RepoName};
+use crate::domain::{ForgeKind, Label, MergeMethod, RepoName};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -11,7 +11,10 @@ use url::Url;
 pub struct Config {
     /// The file that it came from.
     pub path: Option<PathBuf>,
-    pub github: GitHubSettings,
+    /// The default forge.
+    pub github: ForgeSettings,
+    /// The others, by name.
+    pub forges: BTreeMap<String, ForgeSettings>,
     pub sandbox: SandboxSettings,
     pub budget: Budget,
     pub agents: BTreeMap<String, AgentSettings>,
@@ -22,7 +25,10 @@ pub struct Config {
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct GitHubSettings {
+pub struct ForgeSettings {
+    /// Its name under `[forges]`, or `None` for `[github]`.
+    pub name: Option<String>,
+    pub kind: ForgeKind,
     pub api_url: Url,
     pub poll_interval: Duration,
     pub idle_poll_interval: Duration,
@@ -38,9 +44,11 @@ pub struct AppSettings {
     pub private_key_path: PathBuf,
 }
 
-impl Default for GitHubSettings {
+impl Default for ForgeSettings {
     fn default() -> Self {
         Self {
+            name: None,
+            kind: ForgeKind::GitHub,
             api_url: Url::parse("https://api.github.com").expect("a fixed URL"),
             poll_interval: Duration::from_secs(3),
             idle_poll_interval: Duration::from_secs(15),
@@ -183,6 +191,8 @@ pub enum Outsiders {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct RepoSettings {
+    /// A name under `[forges]`, or `None` for `[github]`.
+    pub forge: Option<String>,
     pub name: RepoName,
     pub policy: Policy,
 }

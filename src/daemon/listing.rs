@@ -119,7 +119,8 @@ async fn list_rest(daemon: &Arc<Daemon>, repo: &Arc<Repo>) -> anyhow::Result<()>
         // A stored link may have gone stale.
         if matches!(
             page,
-            Err(crate::github::Error::Rejected { .. } | crate::github::Error::NotFound)
+            Err(crate::forge::github::Error::Rejected { .. }
+                | crate::forge::github::Error::NotFound)
         ) {
             absorb(daemon, repo, Vec::new(), |cursor| cursor.next_page = None)?;
         }

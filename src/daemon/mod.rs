@@ -20,12 +20,11 @@ mod socket;
 mod startup;
 
 pub use logging::init_logging;
-pub use startup::credentials;
 
 use crate::budget::Ledger;
 use crate::config::{Config, Paths, Secrets};
 use crate::domain::{RepoName, Timestamp};
-use crate::github::GitHub;
+use crate::forge::github::GitHub;
 use crate::runner::Runner;
 use crate::sandbox::Sandboxes;
 use crate::store::{ItemId, Store};
@@ -186,7 +185,7 @@ fn backoff(first: Duration, failures: u32, longest: Duration) -> Duration {
 /// When to try again after an error: at the end of a rate limit, or else after a growing pause.
 fn retry_time(error: &anyhow::Error, failures: u32, now: Timestamp) -> Timestamp {
     match error.downcast_ref() {
-        Some(crate::github::Error::RateLimited { until }) => {
+        Some(crate::forge::github::Error::RateLimited { until }) => {
             *until.max(&(now + Duration::from_millis(500)))
         }
         _ => now + backoff(Duration::from_millis(500), failures, Duration::from_secs(60)),

@@ -4,7 +4,7 @@ use super::item::Poke;
 use super::repo::Repo;
 use super::{Daemon, listing, lock, retry_time};
 use crate::domain::{State, Timestamp, Watch};
-use crate::github;
+use crate::forge::github;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::Instant;

@@ -4,8 +4,8 @@ use super::item::{Drivers, MergeLine, Poke};
 use super::{Change, Daemon, indexer, listing, lock, poller};
 use crate::config::{Policy, RepoSettings};
 use crate::domain::{Number, RepoName, RepoStatus, Repository, Sha, Timestamp, Trouble};
+use crate::forge::github::{self, RepoApi};
 use crate::git::{Mirror, Remote};
-use crate::github::{self, RepoApi};
 use crate::store::similar::Index;
 use crate::store::{Cursor, RepoId, Standby};
 use anyhow::anyhow;
@@ -59,7 +59,7 @@ pub struct RepoState {
 
 impl Repo {
     pub async fn open(daemon: Arc<Daemon>, settings: RepoSettings) -> anyhow::Result<Arc<Self>> {
-        let RepoSettings { name, policy } = settings;
+        let RepoSettings { name, policy, .. } = settings;
         let (api, host) = (daemon.github.repo(&name), daemon.host());
         let stored = daemon.store.repo_named(&host, &name)?;
         let verified_at = stored.is_none().then(|| daemon.now());

@@ -3,9 +3,8 @@
 use super::repo::Repo;
 use super::{Change, Daemon, Options, lock, pacer, random_id, slots};
 use crate::budget::Ledger;
-use crate::config::{Config, GitHubSettings, Paths, Secrets};
-use crate::domain::Trouble;
-use crate::github::{self, Credentials, GitHub};
+use crate::config::{Config, Paths};
+use crate::forge::github::{self, Credentials, GitHub, credentials};
 use crate::runner::Runner;
 use crate::sandbox::Sandboxes;
 use crate::store::Store;
@@ -126,16 +125,6 @@ impl Daemon {
         }
         Ok(())
     }
-}
-
-pub async fn credentials(
-    settings: &GitHubSettings,
-    secrets: &Secrets,
-) -> Result<Credentials, Trouble> {
-    let Some(app) = &settings.app else {
-        return Ok(Credentials::Token(secrets.github_token(settings).await?));
-    };
-    Ok(Credentials::App { id: app.id, key_pem: app.private_key()? })
 }
 
 fn take_lock(paths: &Paths) -> anyhow::Result<File> {

@@ -1,6 +1,6 @@
-//! What GitHub says. A login is `None` where the account is gone.
+//! What a forge says. A login is `None` where the account is gone.
 
-use super::{Number, RepoName, Sha, Timestamp};
+use super::{ForgeKind, Number, RepoName, Sha, Timestamp};
 use serde::{Deserialize, Serialize};
 
 /// What a person may do in a repository, weakest first.
@@ -22,6 +22,8 @@ pub enum MergeMethod {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Repository {
+    #[serde(default)]
+    pub forge: ForgeKind,
     pub id: u64,
     pub name: RepoName,
     pub url: String,
@@ -102,9 +104,9 @@ pub struct Pull {
     pub head_owner: Option<String>,
     pub base: Sha,
     pub base_branch: String,
-    /// `Some(false)` is a conflict. `None` while GitHub works it out, and in lists.
+    /// `Some(false)` is a conflict. `None` while the forge works it out, and in lists.
     pub mergeable: Option<bool>,
-    /// GitHub says that a rule of the base branch is unmet, so a merge could only be a bypass.
+    /// The forge says that a rule of the base branch is unmet, so a merge could only be a bypass.
     #[serde(default)]
     pub held_by_rules: bool,
     pub labels: Vec<String>,
@@ -120,7 +122,7 @@ pub struct Merged {
     pub at: Timestamp,
 }
 
-/// A review that a person submitted on GitHub.
+/// A review that a person submitted on the forge.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PullReview {
     pub id: u64,
@@ -150,53 +152,6 @@ pub struct InlineComment {
     pub line: Option<u64>,
     pub body: String,
     pub at: Timestamp,
-}
-
-/// The latest check run or commit status of one name on one commit.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Check {
-    pub name: String,
-    pub state: CheckState,
-    pub url: Option<String>,
-    pub source: CheckSource,
-    pub description: String,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum CheckState {
-    Pending,
-    Passed,
-    /// Skipped or neutral. GitHub lets it through, though it shows nothing.
-    Skipped,
-    Failed,
-    Cancelled,
-    AwaitingApproval,
-}
-
-impl CheckState {
-    pub fn allows_merge(self) -> bool {
-        matches!(self, Self::Passed | Self::Skipped)
-    }
-}
-
-/// Where a check's log and annotations are to be had.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum CheckSource {
-    Status,
-    CheckRun(u64),
-    Job(u64),
-}
-
-/// Branch protection and rulesets together.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct BranchRules {
-    pub required_checks: Vec<String>,
-    pub required_approvals: u32,
-    pub merge_queue: bool,
-    /// `None` where no rule narrows the repository's own list.
-    pub merge_methods: Option<Vec<MergeMethod>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,7 +1,9 @@
 //! The vocabulary that every other module shares. No I/O.
 
+mod checks;
 mod facts;
 mod file_change;
+mod forge_kind;
 mod history;
 mod hosts;
 mod ids;
@@ -18,8 +20,10 @@ mod transcript;
 mod view;
 mod watch;
 
+pub use checks::*;
 pub use facts::*;
 pub use file_change::*;
+pub use forge_kind::*;
 pub use history::*;
 pub use hosts::*;
 pub use ids::*;

@@ -2,8 +2,8 @@
 
 use super::{
     Attempt, Audit, Candidate, Check, CheckResult, CheckState, Comment, ItemRef, Lens, Number,
-    Phase, Quota, RepoName, Role, Round, RunKey, Seat, Sha, State, TestResult, TestRun, TestStatus,
-    Timestamp, TriagePass, Trouble, Verdict,
+    Phase, Quota, REVIEW_STATUS, RepoName, Role, Round, RunKey, Seat, Sha, State, TestResult,
+    TestRun, TestStatus, Timestamp, TriagePass, Trouble, Verdict,
 };
 use serde::{Deserialize, Serialize};
 
@@ -152,13 +152,10 @@ pub struct Detail {
     pub audit: Vec<Audit>,
 }
 
-/// The commit status that carries the review's verdict.
-pub const REVIEW_CONTEXT: &str = "fullsend/review";
-
 impl Detail {
     /// The head's checks without fullsend's own status, which only repeats the review.
     pub fn project_checks(&self) -> impl Iterator<Item = &Check> {
-        self.head_checks.iter().filter(|check| check.name != REVIEW_CONTEXT)
+        self.head_checks.iter().filter(|check| check.name != REVIEW_STATUS)
     }
 
     /// What to do about an `untested` result that nobody asked for.

@@ -2,7 +2,8 @@
 //! allows. Nothing here changes the record.
 
 use super::wording::some_of;
-use super::{Checks, Planner, later};
+use super::{Planner, later};
+use crate::domain::Checks;
 use crate::domain::{TestPurpose, TestResult, TestRun, TestStatus, Timestamp};
 use std::time::Duration;
 

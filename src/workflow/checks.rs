@@ -1,81 +1,9 @@
 //! Waiting for a head's checks, and handing their failures to the coder.
 
-use super::{Checks, Planner};
+use super::Planner;
 use crate::domain::{
-    Assignment, Cause, Check, CheckResult, CheckState, Notice, Pull, Purpose, Stage, Start,
+    Assignment, Cause, Check, CheckResult, Checks, Notice, Pull, Purpose, Stage, Standing, Start,
 };
-
-const OWN_STATUS: &str = "fullsend/review";
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Standing {
-    /// This many passed, and no more are expected.
-    Green(usize),
-    /// The repository runs checks, but none has shown up for this head.
-    Absent,
-    Pending(Vec<String>),
-    /// `excused` ones fail on the base too, were cancelled, or await approval.
-    Red {
-        passed: usize,
-        fixable: Vec<Check>,
-        excused: Vec<Check>,
-    },
-}
-
-impl Checks {
-    pub(super) fn required(&self) -> impl Iterator<Item = &String> {
-        self.rules.required_checks.iter().filter(|name| *name != OWN_STATUS)
-    }
-
-    pub(super) fn standing(&self) -> Standing {
-        let all_count = self.required().next().is_none();
-        let counts = |check: &&Check| {
-            check.name != OWN_STATUS
-                && (all_count || self.required().any(|name| *name == check.name))
-        };
-        let counted: Vec<&Check> = self.head.iter().chain(&self.workflows).filter(counts).collect();
-        let in_state = |state| counted.iter().filter(move |check| check.state == state);
-        let passed = counted.iter().filter(|check| check.state.allows_merge()).count();
-        let running: Vec<String> = in_state(CheckState::Pending).map(|c| c.name.clone()).collect();
-        let (fixable, excused): (Vec<Check>, Vec<Check>) = counted
-            .iter()
-            .filter(|check| !check.state.allows_merge() && check.state != CheckState::Pending)
-            .map(|check| (*check).clone())
-            .partition(|check| check.state == CheckState::Failed && !self.fails_on_base(check));
-        let missing: Vec<String> = self
-            .required()
-            .filter(|name| !counted.iter().any(|c| c.name == **name))
-            .cloned()
-            .collect();
-        let expects_some =
-            self.has_workflows || self.base.iter().any(|check| check.name != OWN_STATUS);
-        if !running.is_empty() {
-            Standing::Pending(running)
-        } else if !fixable.is_empty() || !excused.is_empty() {
-            Standing::Red { passed, fixable, excused }
-        } else if !missing.is_empty() {
-            Standing::Pending(missing)
-        } else if counted.is_empty() && expects_some {
-            Standing::Absent
-        } else {
-            Standing::Green(passed)
-        }
-    }
-
-    /// Whether `workflows` make a difference. Required checks are waited for by name.
-    pub fn depend_on_workflows(&self) -> bool {
-        self.required().next().is_none() && !matches!(self.standing(), Standing::Pending(_))
-    }
-
-    /// Whether `base` and `has_workflows` make a difference, and so are worth reading.
-    pub fn depend_on_base(&self) -> bool {
-        matches!(self.standing(), Standing::Green(0) | Standing::Red { .. })
-    }
-
-    fn fails_on_base(&self, check: &Check) -> bool {
-        self.base.iter().any(|base| base.name == check.name && base.state == CheckState::Failed)
-    }
-}
 
 impl Planner<'_> {
     pub(super) fn standing(&self) -> Option<Standing> {

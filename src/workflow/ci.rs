@@ -3,8 +3,8 @@
 //! GitHub does not say what a check does, so its name has to. An unfamiliar name does not count,
 //! which at worst leaves a merge to the maintainer.
 
-use super::Checks;
 use super::holds::words;
+use crate::domain::Checks;
 use crate::domain::{Check, CheckState};
 
 /// The usual words in the name of a job that tests, or of a service that runs such jobs.

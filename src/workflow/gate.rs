@@ -1,9 +1,9 @@
 //! The merge gate: what stands in the way of any merge, and of an automatic one.
 
-use super::checks::Standing;
 use super::wording::some_of;
 use super::{Planner, later};
 use crate::config::MergeMode;
+use crate::domain::Standing;
 use crate::domain::{
     Choice, Grant, MergeMethod, PullReview, PullReviewState, Rights, Round, Scope, Tally, Verdict,
     Via,

@@ -36,12 +36,13 @@ mod triage;
 mod wording;
 mod writes;
 
-pub use effect::{Applied, Effect, Write};
+pub use crate::forge::{Applied, Write};
+pub use effect::Effect;
 pub use go_ahead::opening_ask;
 pub use intake::people_to_look_up;
 pub use lifecycle::orphan_record;
 pub use merge::is_merge_key;
-pub use observed::{Base, Checks, Needs, Observed, Ownership};
+pub use observed::{Base, Needs, Observed, Ownership};
 pub use push::{branch_name, issue_of_pull, pull_key};
 pub use status::backlog_status;
 pub use tally::tally;

@@ -2,8 +2,8 @@
 
 use crate::config::{MergeMode, Policy};
 use crate::domain::{
-    BranchRules, Check, Comment, Event, EventKind, InlineComment, Issue, Journal, Landing, Number,
-    Pull, PullReview, PullReviewState, Record, Repository, Rights, Sha, Stage, Timestamp, Watch,
+    Checks, Comment, Event, EventKind, InlineComment, Issue, Journal, Landing, Number, Pull,
+    PullReview, PullReviewState, Record, Repository, Rights, Sha, Stage, Timestamp, Watch,
 };
 use crate::guard::Marker;
 use std::collections::BTreeMap;
@@ -44,16 +44,6 @@ pub struct Observed {
     /// No other pull request of the repository is ahead in the line to be merged.
     pub has_merge_turn: bool,
     pub journal: Journal,
-}
-
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Checks {
-    pub head: Vec<Check>,
-    /// The head's workflow runs that have not ended, though none of its checks is running.
-    pub workflows: Vec<Check>,
-    pub base: Vec<Check>,
-    pub rules: BranchRules,
-    pub has_workflows: bool,
 }
 
 /// The base branch, as it matters to a merge.

@@ -1,11 +1,11 @@
 //! The reasons that depend on more than the stage.
 
-use super::checks::Standing;
 use super::code::Hold;
 use super::gate::Gate;
 use super::wording::some_of;
 use super::{Merging, Planner};
 use crate::config::MergeMode;
+use crate::domain::Standing;
 use crate::domain::{Cause, State, TestStatus};
 
 impl Planner<'_> {

@@ -1,10 +1,10 @@
 //! What an item waits for, and what the maintainer can do about it.
 
-use super::checks::Standing;
 use super::go_ahead::Question;
 use super::wording::count_votes;
 use super::{Glance, Merging, Planner, later};
 use crate::config::MergeMode;
+use crate::domain::Standing;
 use crate::domain::{
     CheckState, Issue, Phase, Progress, Purpose, Stage, Start, State, Status, Vote,
 };

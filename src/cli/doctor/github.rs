@@ -4,8 +4,8 @@ use super::Report;
 use crate::cli::context::Context;
 use crate::cli::output::name_of;
 use crate::config::{Config, RepoSettings};
-use crate::domain::{BranchRules, REVIEW_CONTEXT, Repository, Rights};
-use crate::github::{Account, Error, GitHub};
+use crate::domain::{BranchRules, REVIEW_STATUS, Repository, Rights};
+use crate::forge::github::{Account, Error, GitHub};
 use futures::future::join_all;
 
 pub async fn check(context: &Context, config: &Config, report: &mut Report) {
@@ -97,7 +97,7 @@ fn merging(
                 rules.required_approvals, account.login
             ),
             format!(
-                "Have someone else approve, post as a bot account or an App, or require the `{REVIEW_CONTEXT}` status instead."
+                "Have someone else approve, post as a bot account or an App, or require the `{REVIEW_STATUS}` status instead."
             ),
         );
     }

@@ -4,7 +4,7 @@ use super::Report;
 use crate::agent::Transcript;
 use crate::cli::context::Context;
 use crate::config::{Config, RepoSettings};
-use crate::github::GitHub;
+use crate::forge::github::GitHub;
 use crate::workbench::{Projects, Recipe};
 use anyhow::Result;
 use std::time::Duration;

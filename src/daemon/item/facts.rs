@@ -5,9 +5,10 @@ use super::drive::FAILURES_TO_SHOW;
 use super::owners::read_ownership;
 use crate::daemon::repo::Repo;
 use crate::daemon::retry_time;
+use crate::domain::Checks;
 use crate::domain::{Attempt, Pull, Rights, Sha};
-use crate::github::{self, RepoApi};
-use crate::workflow::{Base, Checks, Needs};
+use crate::forge::github::{self, RepoApi};
+use crate::workflow::{Base, Needs};
 use anyhow::Context;
 
 /// Which of them the present look has asked for.

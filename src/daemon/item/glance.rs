@@ -2,7 +2,7 @@
 
 use super::Driver;
 use crate::domain::{Check, Number, Pull};
-use crate::github::RepoApi;
+use crate::forge::github::RepoApi;
 use crate::workflow::{Glance, Observed};
 
 /// How much rarer than the poll a glance at a waiting pull request is.

@@ -3,7 +3,7 @@
 use super::facts::Tried;
 use super::{Driver, Refresh};
 use crate::domain::{Issue, Pull, Sha, Stage, Timestamp};
-use crate::github;
+use crate::forge::github;
 use crate::guard::Marker;
 use crate::workflow::{self, Observed};
 use anyhow::Context;

@@ -2,7 +2,7 @@
 
 use crate::daemon::repo::Repo;
 use crate::domain::{Pull, Sha};
-use crate::github::{self, RepoApi};
+use crate::forge::github::{self, RepoApi};
 use crate::guard::CodeOwners;
 use crate::workflow::Ownership;
 use anyhow::Context;

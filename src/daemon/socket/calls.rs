@@ -6,7 +6,7 @@ use crate::daemon::item::Poke;
 use crate::daemon::repo::Repo;
 use crate::daemon::{Change, Daemon, indexer, listing};
 use crate::domain::{Action, ItemRef, RepoName};
-use crate::github;
+use crate::forge::github;
 use crate::protocol::{Call, Reply};
 use crate::store::ItemId;
 use anyhow::{Context, anyhow, bail};

@@ -110,7 +110,7 @@ fn show_gives_verdicts_findings_proofs_and_runs() {
         description: String::new(),
     };
     detail.head_checks =
-        vec![check("ci", CheckState::Passed), check(REVIEW_CONTEXT, CheckState::Pending)];
+        vec![check("ci", CheckState::Passed), check(REVIEW_STATUS, CheckState::Pending)];
     detail.timeline = vec![Moment {
         at: Timestamp::UNIX_EPOCH,
         what: "Triage".into(),

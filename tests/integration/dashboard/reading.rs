@@ -4,7 +4,7 @@ use super::harness::Dashboard;
 use super::split::{entry, run};
 use super::world::*;
 use crossterm::event::MouseEventKind;
-use fullsend::domain::{Check, CheckState, REVIEW_CONTEXT, Role, RunState, State, Step};
+use fullsend::domain::{Check, CheckState, REVIEW_STATUS, Role, RunState, State, Step};
 use fullsend::protocol::Call;
 use fullsend::tui::{Effect, Event, Theme};
 
@@ -174,11 +174,11 @@ fn fullsends_own_status_is_not_counted_among_the_checks() {
     let mut world = World::busy();
     let checks = &mut world.detail(SPLIT).head_checks;
     checks.push(Check {
-        name: REVIEW_CONTEXT.into(),
+        name: REVIEW_STATUS.into(),
         state: CheckState::Pending,
         ..checks[0].clone()
     });
-    Dashboard::of(world).resize(140, 80).press("\r").shows("2 of 2 passed").hides(REVIEW_CONTEXT);
+    Dashboard::of(world).resize(140, 80).press("\r").shows("2 of 2 passed").hides(REVIEW_STATUS);
 }
 
 #[test]

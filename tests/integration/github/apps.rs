@@ -1,9 +1,9 @@
 //! Authentication as a GitHub App.
 
 use super::support::{Site, connect};
-use fullsend::config::GitHubSettings;
+use fullsend::config::ForgeSettings;
 use fullsend::domain::Rights;
-use fullsend::github::{Credentials, Error, GitHub};
+use fullsend::forge::github::{Credentials, Error, GitHub};
 use openssl::rsa::Rsa;
 use secrecy::ExposeSecret;
 use std::time::Duration;
@@ -75,7 +75,7 @@ async fn a_wrong_key_is_refused_and_a_non_key_is_explained() {
 
     let credentials = Credentials::App { id: 42, key_pem: "client-secret".into() };
     assert!(!format!("{credentials:?}").contains("client-secret"));
-    let settings = GitHubSettings { api_url: site.github.api_url(), ..GitHubSettings::default() };
+    let settings = ForgeSettings { api_url: site.github.api_url(), ..ForgeSettings::default() };
     let message = GitHub::new(&settings, credentials).err().unwrap().to_string();
     assert!(message.contains("RSA key in PEM form"), "{message}");
 }

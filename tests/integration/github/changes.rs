@@ -101,7 +101,10 @@ async fn a_made_up_page_number_fails_deep_in_a_list() {
     let site = Site::start().await;
     let link = format!("{}repos/acme/shop/issues?per_page=100&page=101", site.github.api_url());
     let error = site.api.next_page(&link).await.unwrap_err();
-    assert!(matches!(error, fullsend::github::Error::Rejected { status: 422, .. }), "{error}");
+    assert!(
+        matches!(error, fullsend::forge::github::Error::Rejected { status: 422, .. }),
+        "{error}"
+    );
 }
 
 #[tokio::test]
@@ -117,7 +120,7 @@ async fn reading_again_is_free_and_gives_the_same() {
             (api.issue(number).await?, api.comments(number).await?, api.events(number).await?);
         let pull = (api.pull(number).await?, api.open_pulls().await?, api.reviews(number).await?);
         let rest = (api.checks(&head).await?, api.branch("main").await?, api.repository().await?);
-        fullsend::github::Result::Ok((item, pull, rest, api.rights("maintainer").await?))
+        fullsend::forge::github::Result::Ok((item, pull, rest, api.rights("maintainer").await?))
     };
     let first = read().await.unwrap();
     let charged = site.github.counters().charged;
@@ -204,6 +207,6 @@ async fn an_empty_repository_has_no_branch_and_no_items() {
     let api = site.client.repo(&site.github.create_repo("empty", &[]).name());
     assert_eq!(api.repository().await.unwrap().default_branch, "main");
     assert_eq!(api.probe(None).await.unwrap().unwrap().issues, []);
-    assert_eq!(api.branch("main").await, Err(fullsend::github::Error::NotFound));
+    assert_eq!(api.branch("main").await, Err(fullsend::forge::github::Error::NotFound));
     assert_eq!(api.has_workflows("main").await, Ok(false));
 }

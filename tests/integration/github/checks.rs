@@ -4,7 +4,7 @@ use super::support::{Site, answer};
 use fullsend::demo::github::{CheckReport, Fault};
 use fullsend::domain::CheckState::{self, AwaitingApproval, Cancelled, Failed, Passed, Pending};
 use fullsend::domain::{CheckSource, StatusState};
-use fullsend::github::RepoApi;
+use fullsend::forge::github::RepoApi;
 use serde_json::json;
 
 async fn states(site: &Site, api: &RepoApi) -> Vec<(String, CheckState)> {

@@ -5,7 +5,7 @@ use super::openapi::{assert_conforms, validate};
 use super::support::{Site, numbers_from};
 use fullsend::demo::github::CheckReport;
 use fullsend::domain::{BranchRules, CheckState, MergeMethod, PullReviewState, StatusState};
-use fullsend::github::Result;
+use fullsend::forge::github::Result;
 use serde_json::json;
 
 const OPERATIONS: &str = "

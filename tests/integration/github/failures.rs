@@ -2,7 +2,7 @@
 
 use super::support::{Site, answer};
 use fullsend::demo::github::{Fault, PracticeGitHub};
-use fullsend::github::Error;
+use fullsend::forge::github::Error;
 
 #[tokio::test]
 async fn a_failed_write_is_never_sent_again() {
@@ -127,5 +127,8 @@ async fn a_refusal_carries_githubs_reasons() {
     let body = r#"{"message": "Validation Failed", "errors": [{"message": "No commits"}, {"code": "invalid"}]}"#;
     site.fail_next(answer(422, &[], body));
     let error = site.api.open_pull("Title", "", "fix", "main").await.unwrap_err();
-    assert_eq!(error.to_string(), "GitHub refused (422): Validation Failed: No commits: invalid");
+    assert_eq!(
+        error.to_string(),
+        "the forge refused (422): Validation Failed: No commits: invalid"
+    );
 }

@@ -2,7 +2,7 @@
 
 use super::support::{Site, answer};
 use fullsend::demo::github::Fault;
-use fullsend::github::Error;
+use fullsend::forge::github::Error;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 

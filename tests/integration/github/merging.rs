@@ -3,7 +3,7 @@
 use super::support::Site;
 use fullsend::demo::github::{Fault, Role};
 use fullsend::domain::{BranchRules, CheckState, MergeMethod, PullReviewState, Sha};
-use fullsend::github::Error;
+use fullsend::forge::github::Error;
 
 fn status_of(result: Result<Sha, Error>) -> u16 {
     match result {

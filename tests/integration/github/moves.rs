@@ -1,7 +1,7 @@
 //! Repositories and issues that are renamed, moved, closed to writes or deleted.
 
 use super::support::{Site, connect, numbers_from};
-use fullsend::github::{Credentials, Error};
+use fullsend::forge::github::{Credentials, Error};
 use std::time::Duration;
 
 #[tokio::test]

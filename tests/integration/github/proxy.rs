@@ -1,7 +1,7 @@
 //! HTTPS, through `HTTPS_PROXY`.
 
 use super::support::connect;
-use fullsend::github::Credentials;
+use fullsend::forge::github::Credentials;
 use openssl::asn1::Asn1Time;
 use openssl::ec::{EcGroup, EcKey};
 use openssl::hash::MessageDigest;

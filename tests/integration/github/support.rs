@@ -1,9 +1,9 @@
 //! A practice GitHub with one repository, and the maintainer's client for it.
 
-use fullsend::config::GitHubSettings;
+use fullsend::config::ForgeSettings;
 use fullsend::demo::github::{Fault, PracticeGitHub, PracticeRepo};
 use fullsend::domain::{Number, Sha};
-use fullsend::github::{Credentials, GitHub, RepoApi};
+use fullsend::forge::github::{Credentials, GitHub, RepoApi};
 use std::time::Duration;
 use tempfile::TempDir;
 use url::Url;
@@ -17,7 +17,7 @@ pub struct Site {
 }
 
 pub fn connect(api_url: Url, credentials: Credentials, write_interval: Duration) -> GitHub {
-    let settings = GitHubSettings { api_url, write_interval, ..GitHubSettings::default() };
+    let settings = ForgeSettings { api_url, write_interval, ..ForgeSettings::default() };
     GitHub::new(&settings, credentials).unwrap()
 }
 
@@ -75,7 +75,10 @@ pub fn answer(status: u16, headers: &[(&'static str, &str)], body: &str) -> Faul
 }
 
 /// The numbers of every page from `page` on.
-pub async fn numbers_from(api: &RepoApi, mut page: fullsend::github::IssuePage) -> Vec<Number> {
+pub async fn numbers_from(
+    api: &RepoApi,
+    mut page: fullsend::forge::github::IssuePage,
+) -> Vec<Number> {
     let mut numbers = Vec::new();
     loop {
         numbers.extend(page.issues.iter().map(|issue| issue.number));

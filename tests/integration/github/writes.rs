@@ -2,7 +2,7 @@
 
 use super::support::Site;
 use fullsend::domain::{PullReviewState, StatusState};
-use fullsend::github::Error;
+use fullsend::forge::github::Error;
 
 #[tokio::test]
 async fn comments_keep_any_text() {

@@ -174,7 +174,7 @@ fn a_run_that_left_the_base_out_is_a_conflict_once_a_later_look_shows_the_same_t
 
 #[test]
 fn only_a_queue_that_requires_tests_takes_over_from_fullsends_own_run() {
-    for (required, is_trusted) in [("ci", true), ("lint", false), (REVIEW_CONTEXT, false)] {
+    for (required, is_trusted) in [("ci", true), ("lint", false), (REVIEW_STATUS, false)] {
         let mut scene = outdated_issue().scene(IT);
         scene.checks().head.push(check("lint", CheckState::Passed));
         scene.checks().rules.merge_queue = true;
@@ -203,7 +203,7 @@ fn what_only_ci_has_tested_merges_by_itself_on_a_real_test_of_the_tip() {
         assert!(!merges(&automatically(with(name, CheckState::Skipped))), "{name}");
     }
     let bots = ["license/cla", "DCO", "labeler", "triage", "Validate PR title", "WIP", "ci/lint"];
-    for name in bots.into_iter().chain(["Build docs", "attest", REVIEW_CONTEXT]) {
+    for name in bots.into_iter().chain(["Build docs", "attest", REVIEW_STATUS]) {
         let mut scene = with(name, CheckState::Passed);
         let plan = automatically(scene.clone());
         assert!(!merges(&plan) && plan.status.reason.contains("Neither fullsend nor CI"), "{name}");

@@ -2,7 +2,6 @@ use super::*;
 use crate::planner::world::{Scene, TRIAGER};
 use CheckState::{AwaitingApproval, Cancelled, Failed, Passed, Pending};
 use State::{Checking, Coding, ReadyForReview};
-use fullsend::workflow::Checks;
 use std::time::Duration;
 
 type Listed<'a> = &'a [(&'a str, CheckState)];
@@ -37,6 +36,7 @@ fn what_the_checks_of_a_head_lead_to() {
         let required_checks = required.iter().map(ToString::to_string).collect();
         let rules = BranchRules { required_checks, ..BranchRules::default() };
         *scene.checks() = Checks {
+            base_tip: Sha::default(),
             head: listed(head),
             base: listed(base),
             rules,

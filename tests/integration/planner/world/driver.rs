@@ -102,6 +102,7 @@ impl World {
         let mut observed = Observed {
             at: now,
             repo: Repository {
+                forge: ForgeKind::GitHub,
                 id: 1,
                 name: "practice/greeter".parse().unwrap(),
                 url: "https://github.test".into(),

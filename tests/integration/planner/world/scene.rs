@@ -47,7 +47,7 @@ impl Scene {
         self.observed.pull.as_mut().unwrap()
     }
 
-    pub fn checks(&mut self) -> &mut workflow::Checks {
+    pub fn checks(&mut self) -> &mut Checks {
         self.observed.checks.as_mut().unwrap()
     }
 }

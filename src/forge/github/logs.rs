@@ -1,11 +1,11 @@
 //! Why a check failed: the end of its log, and its annotations.
 
-use super::error::if_offered;
 use super::repo::Target;
 use super::transport::{Call, Stream};
 use super::{Error, RepoApi, Result};
 use crate::config::is_loopback;
 use crate::domain::{Check, CheckLog, CheckSource, Timestamp};
+use crate::forge::error::if_offered;
 use http_body_util::BodyExt;
 use serde::{Deserialize, Serialize};
 use url::Url;

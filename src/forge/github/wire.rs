@@ -85,6 +85,7 @@ impl Repository {
         let allowed =
             |(method, allowed): (_, Option<bool>)| allowed.unwrap_or(true).then_some(method);
         domain::Repository {
+            forge: domain::ForgeKind::GitHub,
             id: self.id,
             name,
             clone_url: self.clone_url.unwrap_or_else(|| format!("{url}.git")),

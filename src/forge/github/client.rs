@@ -7,7 +7,7 @@ use super::pacing::Pacing;
 use super::repo::{RepoApi, RepoState};
 use super::transport::{Call, Reply, Transport};
 use super::{Error, Result, lock};
-use crate::config::GitHubSettings;
+use crate::config::ForgeSettings;
 use crate::domain::{Quota, RepoName, Timestamp};
 use http::Method;
 use secrecy::SecretString;
@@ -44,7 +44,7 @@ pub(super) struct Shared {
 
 impl GitHub {
     /// Sends nothing yet.
-    pub fn new(settings: &GitHubSettings, credentials: Credentials) -> Result<Self> {
+    pub fn new(settings: &ForgeSettings, credentials: Credentials) -> Result<Self> {
         Ok(Self(Arc::new(Shared {
             api: settings.api_url.clone(),
             transport: Transport::new(&settings.api_url),

@@ -6,26 +6,28 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Error {
-    #[error("GitHub does not accept the credentials: they are wrong or expired, so replace them")]
+    #[error(
+        "the forge does not accept the credentials: they are wrong or expired, so replace them"
+    )]
     Unauthorized,
-    #[error("GitHub's rate limit is reached until {until:.0}")]
+    #[error("the forge's rate limit is reached until {until:.0}")]
     RateLimited { until: Timestamp },
-    #[error("GitHub denied access: {0}")]
+    #[error("the forge denied access: {0}")]
     Forbidden(String),
-    #[error("not found on GitHub: check the name, and that the token may see it")]
+    #[error("not found on the forge: check the name, and that the token may see it")]
     NotFound,
-    #[error("deleted from GitHub, or transferred to another repository")]
+    #[error("deleted from the forge, or transferred to another repository")]
     Gone,
-    #[error("GitHub refused ({status}): {message}")]
+    #[error("the forge refused ({status}): {message}")]
     Rejected { status: u16, message: String },
     /// The only error after which a write may have landed.
-    #[error("no usable answer from GitHub: {0}")]
+    #[error("no usable answer from the forge: {0}")]
     Unavailable(String),
 }
 
 impl Error {
     /// Keeps the innermost cause only: the outer ones repeat the URL, which may be a signed one.
-    pub(super) fn unavailable(error: impl std::error::Error) -> Self {
+    pub(crate) fn unavailable(error: impl std::error::Error) -> Self {
         let mut cause: &dyn std::error::Error = &error;
         while let Some(source) = cause.source() {
             cause = source;
@@ -35,7 +37,7 @@ impl Error {
 }
 
 /// For what may simply not be there.
-pub(super) fn if_found<T>(result: Result<T>) -> Result<Option<T>> {
+pub(crate) fn if_found<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(Error::NotFound) => Ok(None),
         other => other.map(Some),
@@ -43,7 +45,7 @@ pub(super) fn if_found<T>(result: Result<T>) -> Result<Option<T>> {
 }
 
 /// For what a plan, a role or a token's permissions may also withhold, or what may have expired.
-pub(super) fn if_offered<T>(result: Result<T>) -> Result<Option<T>> {
+pub(crate) fn if_offered<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(Error::Forbidden(_) | Error::Gone) => Ok(None),
         other => if_found(other),

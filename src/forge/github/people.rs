@@ -1,19 +1,12 @@
 //! Who the credentials belong to, and what other people may do.
 
 use super::auth::Identity;
-use super::error::if_found;
 use super::repo::{Target, escape};
 use super::transport::Call;
-use super::{GitHub, RepoApi, Result, lock, wire};
+use super::{Account, GitHub, RepoApi, Result, lock, wire};
 use crate::domain::Rights;
+use crate::forge::error::if_found;
 use serde::{Deserialize, Serialize};
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Account {
-    pub login: String,
-    /// A classic token's scopes. Fine-grained tokens and Apps have none to show.
-    pub scopes: Option<Vec<String>>,
-}
 
 impl GitHub {
     pub async fn account(&self) -> Result<Account> {

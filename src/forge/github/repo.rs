@@ -1,10 +1,10 @@
 //! Requests about one repository, wherever it has moved.
 
 use super::auth::Installation;
-use super::error::if_found;
 use super::transport::{Call, Reply};
 use super::{Error, GitHub, Result, lock, wire};
 use crate::domain::{RepoName, Repository, Rights};
+use crate::forge::error::if_found;
 use http::{Method, StatusCode};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;

@@ -1,24 +1,16 @@
 //! Issues, with their comments, events and labels. A pull request is an issue too.
 
-use super::error::if_found;
 use super::reads::PAGE_SIZE;
 use super::repo::{Target, escape};
 use super::transport::{Call, Reply};
-use super::{RepoApi, Result, wire};
+use super::{IssuePage, RepoApi, Result, wire};
 use crate::domain::{Comment, Event, Issue, Number};
+use crate::forge::error::if_found;
 use http::Method;
 use serde_json::{Value, json};
 
 /// Never varies, since an ETag is good for one URL only.
 const PROBE: &str = "/issues?state=all&sort=updated&direction=desc&per_page=30";
-
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct IssuePage {
-    pub issues: Vec<Issue>,
-    pub etag: Option<String>,
-    /// For [`RepoApi::next_page`].
-    pub next: Option<String>,
-}
 
 impl IssuePage {
     fn read(reply: &Reply) -> Result<Self> {

@@ -1,8 +1,4 @@
 //! GitHub's REST API.
-//!
-//! Three promises hold for every call. A write that may have landed is never sent again. The
-//! token goes to the API's origin only. A fact that could not be read is an error, never an empty
-//! answer.
 
 mod attachments;
 mod auth;
@@ -11,7 +7,7 @@ mod cache;
 mod checks;
 mod client;
 mod download;
-mod error;
+mod forge;
 mod issues;
 mod limits;
 mod logs;
@@ -25,12 +21,11 @@ mod repo;
 mod transport;
 mod wire;
 
+pub use super::{Account, Error, IssuePage, Result};
 pub use auth::Credentials;
 pub use branches::Branch;
 pub use client::GitHub;
-pub use error::{Error, Result};
-pub use issues::IssuePage;
-pub use people::Account;
+pub use forge::{GitHubForge, credentials};
 pub use repo::RepoApi;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

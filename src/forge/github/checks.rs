@@ -1,11 +1,11 @@
 //! Check runs and commit statuses, as one list.
 
-use super::error::if_found;
 use super::namesakes::{Attempt, Origin, one_per_name};
 use super::reads::Page;
 use super::repo::escape;
 use super::{Error, RepoApi, Result, lock};
-use crate::domain::{Check, CheckSource, CheckState, REVIEW_CONTEXT, Sha, StatusState};
+use crate::domain::{Check, CheckSource, CheckState, REVIEW_STATUS, Sha, StatusState};
+use crate::forge::error::if_found;
 use http::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -212,7 +212,7 @@ impl RepoApi {
         Ok(attempts)
     }
 
-    /// Sets [`REVIEW_CONTEXT`] on a commit. The description is cut to what GitHub takes.
+    /// Sets [`REVIEW_STATUS`] on a commit. The description is cut to what GitHub takes.
     pub async fn set_status(
         &self,
         commit: &Sha,
@@ -224,7 +224,7 @@ impl RepoApi {
         let fitting = description.chars().filter(|c| c.len_utf8() < 4).take(MAX_DESCRIPTION_CHARS);
         let description: String = fitting.collect();
         let mut status =
-            json!({"context": REVIEW_CONTEXT, "state": state, "description": description});
+            json!({"context": REVIEW_STATUS, "state": state, "description": description});
         if let Some(url) = url {
             status["target_url"] = url.into();
         }
