@@ -16,6 +16,8 @@ mod gateway;
 
 mod git;
 
+mod gitea;
+
 mod github;
 
 mod guard;

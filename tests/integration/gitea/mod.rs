@@ -1,0 +1,3 @@
+//! The Gitea client, against a real Gitea.
+
+pub mod server;
