@@ -31,12 +31,22 @@ impl Context {
     /// The configuration with at least one repository. Where neither it nor `named` has one,
     /// the current checkout's is added to `named`.
     pub fn watching(&self, named: &mut Vec<RepoName>) -> Result<Config, ConfigError> {
-        let config = self.config(named)?;
-        if !config.repos.is_empty() {
-            return Ok(config);
+        let mut config = self.config(named)?;
+        if config.repos.is_empty() {
+            named.push(origin(&config)?);
+            config = self.config(named)?;
         }
-        named.push(origin(&config)?);
-        self.config(named)
+        self.locate(&config, named);
+        Ok(config)
+    }
+
+    /// Takes a server's sub-path out of each name. The URL stays, for a daemon to find the forge by.
+    pub fn locate(&self, config: &Config, named: &mut [RepoName]) {
+        for name in named {
+            if let Ok((_, located)) = config.locate(name, &self.secrets) {
+                *name = located;
+            }
+        }
     }
 
     pub async fn sign_in(&self, config: &Config) -> Result<(GitHub, Account), Trouble> {
@@ -94,7 +104,7 @@ impl Context {
     }
 }
 
-/// The current checkout's repository, if it is on the configured GitHub.
+/// The current checkout's repository, if it is on one of the forges.
 pub fn origin(config: &Config) -> Result<RepoName, ConfigError> {
     let url = crate::git::origin_of_current_checkout(Path::new(".")).ok_or_else(|| {
         ConfigError::new(
@@ -102,14 +112,17 @@ pub fn origin(config: &Config) -> Result<RepoName, ConfigError> {
              or add it to the configuration (`fullsend init OWNER/REPO`).",
         )
     })?;
-    let host = config.github.host();
     // The URL is not shown, because it can hold a token.
-    config.github.repo_of_origin(&url, &Secrets::from_env()).ok_or_else(|| {
-        ConfigError::new(format!(
-            "This checkout's origin is not on {host}. Name the repository as OWNER/REPO, and for \
-             GitHub Enterprise set `api_url` under [github]."
-        ))
-    })
+    let Some(name) = url.parse().ok().filter(|name: &RepoName| name.host().is_some()) else {
+        return Err(ConfigError::new(
+            "This checkout's origin is not on a forge. Name the repository as OWNER/REPO.",
+        ));
+    };
+    match config.locate(&name, &Secrets::from_env()) {
+        Ok((forge, name)) if forge.name.is_some() => Ok(name),
+        Ok((_, name)) => Ok(name.without_host()),
+        Err(why) => Err(ConfigError::new(format!("This checkout's origin is not watched: {why}."))),
+    }
 }
 
 pub fn describe_agent(agent: &AgentSettings) -> String {

@@ -51,7 +51,7 @@ fn install(
         config.path.iter().flat_map(|path| ["--config".into(), path.display().to_string()]),
     );
     command.extend((none_was_named && !named.is_empty()).then(|| "--unless-configured".into()));
-    command.extend(named.iter().map(RepoName::to_string));
+    command.extend(named.into_iter().map(String::from));
     let variables: Vec<_> =
         KEPT_VARIABLES.iter().filter_map(|name| Some((*name, env::var(name).ok()?))).collect();
     let text =

@@ -62,7 +62,7 @@ pub async fn run(context: &Context, named: Option<RepoName>, save: bool) -> Resu
 /// With the repository of its `origin`, if that can have an entry.
 async fn this_clone(context: &Context, config: &Config) -> Result<(Option<RepoName>, Target, Sha)> {
     let origin = origin_of_current_checkout(Path::new("."));
-    let entry = origin.and_then(|url| config.github.repo_of_origin(&url, &context.secrets));
+    let entry = origin.and_then(|url| Some(config.repo_of_origin(&url, &context.secrets)?.name));
     let (target, head) = local::target(context, local::policy(config), Some("HEAD")).await?;
     Ok((entry, target, head))
 }

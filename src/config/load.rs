@@ -1,10 +1,11 @@
 //! Finds and reads the configuration file.
 
 use super::agents::agents;
+use super::origin::on_two_forges;
 use super::table::{Checked, Mistake, Table, Unknown};
 use super::values::home_path;
 use super::{
-    AgentSettings, Config, ForgeSettings, Paths, Policy, RepoSettings, Secrets, policy, sections,
+    AgentSettings, Config, Paths, Policy, RepoSettings, Secrets, forges, policy, sections,
 };
 use crate::domain::{RepoName, Trouble, TroubleKind};
 use std::collections::BTreeMap;
@@ -13,7 +14,8 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 const LARGEST_FILE: u64 = 4 << 20;
-const TABLES: [&str; 6] = ["defaults", "agents.main", "github", "sandbox", "budget", "dashboard"];
+const TABLES: [&str; 7] =
+    ["defaults", "agents.main", "github", "forges.NAME", "sandbox", "budget", "dashboard"];
 const NAMES_FOR_SECRETS: [&str; 3] = ["token", "api_key", "password"];
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -60,8 +62,10 @@ impl Config {
             text => text.map_err(|error| in_file(unreadable(&error)))?,
         };
         let mut config = Self::parse(&text, &[], secrets).map_err(in_file)?;
-        if let (Some(app), Some(folder)) = (&mut config.github.app, path.parent()) {
-            app.private_key_path = folder.join(&app.private_key_path);
+        for forge in config.forges.values_mut().chain([&mut config.github]) {
+            if let (Some(app), Some(folder)) = (&mut forge.app, path.parent()) {
+                app.private_key_path = folder.join(&app.private_key_path);
+            }
         }
         Self { path: Some(path), ..config }.watching(named, secrets)
     }
@@ -86,23 +90,18 @@ impl Config {
     pub fn watching(self, named: &[RepoName], secrets: &Secrets) -> Result<Self, ConfigError> {
         let mut repos = if named.is_empty() { self.repos.clone() } else { Vec::new() };
         for name in named {
-            let name = self.github.own_repo(name, secrets);
-            let name = name.map_err(|problem| ConfigError::new(problem + "."))?;
-            if !repos.iter().any(|repo| repo.name == name) {
-                let entry = self.repo(&name).cloned();
-                repos.push(entry.unwrap_or(RepoSettings {
-                    forge: None,
-                    name,
-                    policy: self.defaults.clone(),
-                }));
+            let refusal = |problem: String| ConfigError::new(problem + ".");
+            let entry = self.entry_for(name, secrets).map_err(refusal)?;
+            match repos.iter().find(|repo| repo.name == entry.name) {
+                None => repos.push(entry),
+                Some(same) if same.forge == entry.forge => {}
+                Some(other) => {
+                    let [one, other] = [other, &entry].map(|it| self.forge(it.forge.as_deref()));
+                    return Err(refusal(on_two_forges(&entry.name, one, other)));
+                }
             }
         }
         Ok(Self { repos, ..self })
-    }
-
-    /// The forge of that name, or else the default one.
-    pub fn forge(&self, name: Option<&str>) -> &ForgeSettings {
-        name.and_then(|name| self.forges.get(name)).unwrap_or(&self.github)
     }
 
     pub fn repo(&self, name: &RepoName) -> Option<&RepoSettings> {
@@ -111,10 +110,8 @@ impl Config {
 
     /// The policy of a clone's `[[repos]]` entry, else `[defaults]`.
     pub fn policy_for_origin(&self, origin: Option<&str>) -> Policy {
-        let name =
-            origin.and_then(|origin| self.github.repo_of_origin(origin, &Secrets::from_env()));
-        let entry = name.and_then(|name| self.repo(&name));
-        entry.map_or(&self.defaults, |entry| &entry.policy).clone()
+        let entry = origin.and_then(|origin| self.repo_of_origin(origin, &Secrets::from_env()));
+        entry.map_or_else(|| self.defaults.clone(), |entry| entry.policy)
     }
 
     /// The agents that some watched repository gives a role.
@@ -151,7 +148,8 @@ impl Config {
 
     fn from_toml(text: &str, secrets: &Secrets) -> Checked<Self> {
         let mut top = Table::parse(text)?;
-        let github = sections::github(top.table("github")?, secrets)?;
+        let github = forges::github(top.table("github")?, secrets)?;
+        let forges = forges::named(top.table("forges")?, &github, secrets)?;
         let sandbox = sections::sandbox(top.table("sandbox")?)?;
         let budget = sections::budget(top.table("budget")?)?;
         let dashboard = sections::dashboard(top.table("dashboard")?)?;
@@ -159,19 +157,22 @@ impl Config {
         let (defaults, listed) = (top.table("defaults")?, top.tables("repos")?);
         top.finish()?;
         let defaults = policy::defaults(defaults, &agents)?;
-        let repos =
-            policy::repos(listed, &defaults, &agents, |name| github.own_repo(name, secrets))?;
-        Ok(Self {
+        let repos = Vec::new();
+        let mut config = Self {
             path: None,
             github,
-            forges: BTreeMap::new(),
+            forges,
             sandbox,
             budget,
             agents,
             defaults,
             repos,
             dashboard,
-        })
+        };
+        for table in listed {
+            config.repos.push(policy::repo(table, &config, secrets)?);
+        }
+        Ok(config)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod agents;
 mod edit;
+mod forges;
 mod load;
 mod origin;
 mod paths;
@@ -14,6 +15,7 @@ mod table;
 mod values;
 
 pub use edit::{save_commands, with_commands};
+pub use forges::{AppSettings, ForgeSettings};
 pub use load::ConfigError;
 pub use paths::Paths;
 pub use secrets::Secrets;

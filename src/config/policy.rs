@@ -1,8 +1,9 @@
 //! `[defaults]` and `[[repos]]`.
 
+use super::origin::on_two_forges;
 use super::table::{Checked, Table, nearest};
 use super::values::{any, choice, duration, each, host, pause, share, trimmed, word};
-use super::{AgentSettings, MergeMode, Outsiders, Policy, RepoSettings};
+use super::{AgentSettings, Config, MergeMode, Outsiders, Policy, RepoSettings, Secrets};
 use crate::domain::{Label, MergeMethod, RepoName};
 use std::collections::BTreeMap;
 
@@ -14,26 +15,33 @@ pub(super) fn defaults(table: Option<Table>, agents: &Agents) -> Checked<Policy>
     })
 }
 
-pub(super) fn repos(
-    tables: Vec<Table>,
-    defaults: &Policy,
-    agents: &Agents,
-    on_github: impl Fn(&RepoName) -> Result<RepoName, String>,
-) -> Checked<Vec<RepoSettings>> {
-    let mut repos: Vec<RepoSettings> = Vec::new();
-    for mut table in tables {
-        let name = table.get("name", |text: String| {
-            let name = on_github(&text.parse()?)?;
-            if repos.iter().any(|repo| repo.name == name) {
-                return Err(format!("{name} is listed twice. Keep one entry"));
-            }
-            Ok(name)
-        })?;
-        let policy = overridden(defaults.clone(), &mut table, agents)?;
-        let name = name.ok_or_else(|| table.mistake("needs `name`, such as \"owner/repo\""))?;
-        repos.push(RepoSettings { forge: None, name, policy });
-    }
-    Ok(repos)
+/// One entry, given the forges, agents, defaults and earlier entries in `config`.
+pub(super) fn repo(mut table: Table, config: &Config, secrets: &Secrets) -> Checked<RepoSettings> {
+    let chosen = table.get("forge", |name: String| match config.forges.get(name.trim()) {
+        Some(forge) => Ok(forge),
+        None if name.trim() == "github" => Ok(&config.github),
+        None => {
+            let nearest = nearest(&name, config.forges.keys().map(String::as_str));
+            let advice = nearest.map(|it| format!(", or use {it:?}")).unwrap_or_default();
+            Err(format!("there is no forge {name:?}. Add [forges.{name}]{advice}"))
+        }
+    })?;
+    let found = table.get("name", |text: String| {
+        let name: RepoName = text.parse()?;
+        let (forge, name) = match chosen.or(name.host().is_none().then_some(&config.github)) {
+            Some(forge) => (forge, forge.own_repo(&name, secrets)?),
+            None => config.locate(&name, secrets)?,
+        };
+        match config.repo(&name).map(|earlier| config.forge(earlier.forge.as_deref())) {
+            None => Ok((forge.name.clone(), name.without_host())),
+            Some(same) if same == forge => Err(format!("{name} is listed twice. Keep one entry")),
+            Some(other) => Err(on_two_forges(&name, other, forge)),
+        }
+    })?;
+    let policy = overridden(config.defaults.clone(), &mut table, &config.agents)?;
+    let (forge, name) =
+        found.ok_or_else(|| table.mistake("needs `name`, such as \"owner/repo\""))?;
+    Ok(RepoSettings { forge, name, policy })
 }
 
 /// Reads the table's last keys.

@@ -1,6 +1,6 @@
 //! The settings that a daemon reads only at its start.
 
-use super::{Config, SandboxSettings};
+use super::{Config, ForgeSettings, RepoSettings, SandboxSettings};
 
 impl Config {
     /// Those in which `new` differs.
@@ -16,7 +16,16 @@ impl Config {
             max_parallel: _,
             transcripts_mb: _,
         } = &new.sandbox;
+        let connection = |it: &ForgeSettings| {
+            (it.kind, it.api_url.clone(), it.token_env.clone(), it.app.clone(), it.write_interval)
+        };
+        let same_forges = self.forges.keys().eq(new.forges.keys())
+            && self.forges.values().map(connection).eq(new.forges.values().map(connection));
+        let has_moved =
+            |repo: &RepoSettings| self.repo(&repo.name).is_some_and(|old| old.forge != repo.forge);
         let keys = [
+            ("[forges]", !same_forges),
+            ("`forge`", new.repos.iter().any(has_moved)),
             ("`api_url`", new.github.api_url != github.api_url),
             ("`app`", new.github.app != github.app),
             ("`write_interval`", new.github.write_interval != github.write_interval),

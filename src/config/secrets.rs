@@ -1,4 +1,4 @@
-//! The GitHub token and model keys. They come from the environment, and stay in memory.
+//! The forges' tokens and model keys. They come from the environment, and stay in memory.
 
 use super::{AppSettings, ForgeSettings, ModelSettings};
 use crate::domain::{Trouble, TroubleKind};
@@ -30,13 +30,19 @@ impl Secrets {
     }
 
     /// Asks anew each time, so that a token which `gh` has replaced is picked up.
-    pub async fn github_token(&self, github: &ForgeSettings) -> Result<SecretString, Trouble> {
-        let host = github.host();
-        let enterprise = (host != "github.com").then_some("GH_ENTERPRISE_TOKEN");
-        for name in enterprise.into_iter().chain(["GH_TOKEN", "GITHUB_TOKEN"]) {
+    pub async fn forge_token(&self, forge: &ForgeSettings) -> Result<SecretString, Trouble> {
+        let (host, variables) = (forge.host(), forge.token_variables());
+        for name in &variables {
             if let Some(token) = self.credential(name)? {
                 return Ok(token);
             }
+        }
+        if forge.name.is_some() {
+            return Err(Trouble::new(
+                TroubleKind::Key,
+                format!("There is no {} token for {host}.", forge.kind),
+                format!("Set {} and start fullsend again.", variables.join(" or ")),
+            ));
         }
         self.token_from_gh(&host).await.ok_or_else(|| {
             Trouble::new(

@@ -1,43 +1,10 @@
-//! `[github]`, `[sandbox]`, `[budget]` and `[dashboard]`.
+//! `[sandbox]`, `[budget]` and `[dashboard]`.
 
 use super::table::{Checked, Table};
-use super::values::{any, choice, count, dollars, duration, endpoint, home_path, pause, word};
-use super::{
-    AppSettings, Budget, DashboardSettings, ForgeSettings, Runtime, SandboxSettings, Secrets,
-};
+use super::values::{any, choice, count, dollars, duration, word};
+use super::{Budget, DashboardSettings, Runtime, SandboxSettings};
 use serde::Deserialize;
 use std::collections::BTreeMap;
-use std::path::Path;
-
-pub(super) fn github(table: Option<Table>, secrets: &Secrets) -> Checked<ForgeSettings> {
-    let mut github = ForgeSettings::default();
-    let Some(mut table) = table else { return Ok(github) };
-    table.set("api_url", &mut github.api_url, |text| {
-        let url = endpoint(text)?;
-        match url.host_str() {
-            Some("github.com" | "www.github.com") => {
-                Err("GitHub's API is at https://api.github.com".into())
-            }
-            _ => Ok(url),
-        }
-    })?;
-    table.set("poll_interval", &mut github.poll_interval, duration)?;
-    table.set("idle_poll_interval", &mut github.idle_poll_interval, duration)?;
-    table.set("requests_per_minute", &mut github.requests_per_minute, count::<u32>)?;
-    table.set("write_interval", &mut github.write_interval, pause)?;
-    github.app = table.table("app")?.map(|table| app(table, secrets)).transpose()?;
-    table.finish()?;
-    Ok(github)
-}
-
-fn app(mut table: Table, secrets: &Secrets) -> Checked<AppSettings> {
-    let id = table.get("id", count::<u64>)?;
-    let path = table.get("private_key_path", word)?;
-    table.finish()?;
-    let (id, path) =
-        id.zip(path).ok_or_else(|| table.mistake("needs `id` and `private_key_path`"))?;
-    Ok(AppSettings { id, private_key_path: home_path(Path::new(&path), secrets) })
-}
 
 pub(super) fn sandbox(table: Option<Table>) -> Checked<SandboxSettings> {
     let mut sandbox = SandboxSettings::default();

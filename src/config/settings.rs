@@ -1,6 +1,7 @@
 //! The configuration after defaults and overrides are applied.
 
-use crate::domain::{ForgeKind, Label, MergeMethod, RepoName};
+use super::ForgeSettings;
+use crate::domain::{Label, MergeMethod, RepoName};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -22,41 +23,6 @@ pub struct Config {
     pub defaults: Policy,
     pub repos: Vec<RepoSettings>,
     pub dashboard: DashboardSettings,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct ForgeSettings {
-    /// Its name under `[forges]`, or `None` for `[github]`.
-    pub name: Option<String>,
-    pub kind: ForgeKind,
-    pub api_url: Url,
-    pub poll_interval: Duration,
-    pub idle_poll_interval: Duration,
-    pub requests_per_minute: u32,
-    pub write_interval: Duration,
-    /// Authenticate as a GitHub App instead of with a token.
-    pub app: Option<AppSettings>,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct AppSettings {
-    pub id: u64,
-    pub private_key_path: PathBuf,
-}
-
-impl Default for ForgeSettings {
-    fn default() -> Self {
-        Self {
-            name: None,
-            kind: ForgeKind::GitHub,
-            api_url: Url::parse("https://api.github.com").expect("a fixed URL"),
-            poll_interval: Duration::from_secs(3),
-            idle_poll_interval: Duration::from_secs(15),
-            requests_per_minute: 180,
-            write_interval: Duration::from_secs(1),
-            app: None,
-        }
-    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]

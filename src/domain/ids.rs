@@ -16,21 +16,42 @@ pub struct RepoName {
     host: Option<Box<RepoHost>>,
 }
 
-/// The host of the URL that a repository was named by.
+/// What is kept of the URL that a repository was named by.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RepoHost {
     /// In lower case, without a user or a port.
     pub name: String,
+    pub port: Option<u16>,
     /// Then `name` may be an alias.
     pub is_ssh: bool,
+    /// The whole path, which on a server under a sub-path starts with that.
+    path: String,
 }
 
 impl RepoHost {
-    fn new(authority: &str, is_ssh: bool) -> Box<Self> {
+    fn new(authority: &str, path: &str, is_ssh: bool) -> Box<Self> {
         let host = authority.rsplit('@').next().unwrap_or_default();
-        let name = host.rsplit_once(':').filter(|_| !host.ends_with(']')).map_or(host, |it| it.0);
-        Box::new(Self { name: name.trim_end_matches('.').to_lowercase(), is_ssh })
+        let (name, port) =
+            host.rsplit_once(':').filter(|_| !host.ends_with(']')).unwrap_or((host, ""));
+        Box::new(Self {
+            name: name.trim_end_matches('.').to_lowercase(),
+            port: port.parse().ok(),
+            is_ssh,
+            path: path.split(['?', '#']).next().unwrap_or_default().trim_matches('/').into(),
+        })
     }
+}
+
+/// `owner/repo` from the start of a path.
+fn owner_and_name(path: &str) -> Option<String> {
+    let mut parts = path.split('/').map(str::trim);
+    let (owner, name) = (parts.next()?, parts.next()?);
+    let name = name.strip_suffix(".git").unwrap_or(name);
+    let valid = |part: &str| {
+        !matches!(part, "" | "." | "..")
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    (valid(owner) && valid(name)).then(|| format!("{owner}/{name}"))
 }
 
 impl RepoName {
@@ -41,6 +62,12 @@ impl RepoName {
 
     pub fn without_host(&self) -> Self {
         Self { path: self.path.clone(), host: None }
+    }
+
+    /// What its URL names on a server under `sub_path`, which is empty or like `git/`.
+    pub fn below(&self, sub_path: &str) -> Option<Self> {
+        let path = owner_and_name(self.host()?.path.strip_prefix(sub_path)?)?;
+        Some(Self { path, host: self.host.clone() })
     }
 
     pub fn as_str(&self) -> &str {
@@ -58,39 +85,26 @@ impl FromStr for RepoName {
     /// Takes `owner/repo` or any web or clone URL of the repository.
     fn from_str(input: &str) -> Result<Self, String> {
         let text = input.trim();
-        let (path, host) = match (text.split_once("://"), text.split_once(':')) {
+        let bare = text.trim_matches('/');
+        let is_pair = bare.matches('/').count() == 1;
+        let host = match (text.split_once("://"), text.split_once(':')) {
             (Some((scheme, rest)), _) => {
                 let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
-                (path, Some(RepoHost::new(authority, scheme.contains("ssh"))))
+                Some(RepoHost::new(authority, path, scheme.contains("ssh")))
             }
             (None, Some((host, path))) if host.contains('@') => {
-                (path, Some(RepoHost::new(host, true)))
+                Some(RepoHost::new(host, path, true))
             }
-            _ => match text.split_once('/') {
-                // An account's name has no dot, so this is a host without its scheme.
-                Some((host, path)) if host.contains('.') => {
-                    (path, Some(RepoHost::new(host, false)))
-                }
-                _ => (text, None),
-            },
+            // A host without its scheme. On Gitea an account's name can have a dot too.
+            _ => text
+                .split_once('/')
+                .filter(|(host, _)| host.contains('.') && (!is_pair || *host == "github.com"))
+                .map(|(host, path)| RepoHost::new(host, path, false)),
         };
-        let is_url = host.is_some();
-        let path = if is_url { path.split(['?', '#']).next().unwrap_or_default() } else { path };
-        let mut parts = path.trim_matches('/').split('/').map(str::trim);
-        let owner = parts.next().unwrap_or_default();
-        let name = parts.next().unwrap_or_default();
-        let name = name.strip_suffix(".git").unwrap_or(name);
-        let valid = |part: &str| {
-            !matches!(part, "" | "." | "..")
-                && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-        };
-        if valid(owner)
-            && valid(name)
-            && (is_url || (parts.next().is_none() && !owner.contains('.')))
-        {
-            Ok(Self { path: format!("{owner}/{name}"), host })
-        } else {
-            Err(format!("{input:?} is not a repository: write OWNER/REPO or its URL"))
+        let path = host.as_ref().map(|host| &*host.path).or(is_pair.then_some(bare));
+        match path.and_then(owner_and_name) {
+            Some(path) => Ok(Self { path, host }),
+            None => Err(format!("{input:?} is not a repository: write OWNER/REPO or its URL")),
         }
     }
 }
@@ -105,11 +119,10 @@ impl TryFrom<String> for RepoName {
 
 impl From<RepoName> for String {
     fn from(name: RepoName) -> Self {
-        match name.host.as_deref() {
-            Some(RepoHost { name: host, is_ssh: true }) => format!("ssh://{host}/{}", name.path),
-            Some(RepoHost { name: host, .. }) => format!("https://{host}/{}", name.path),
-            None => name.path,
-        }
+        let Some(host) = name.host else { return name.path };
+        let scheme = if host.is_ssh { "ssh" } else { "https" };
+        let port = host.port.map(|port| format!(":{port}")).unwrap_or_default();
+        format!("{scheme}://{}{port}/{}", host.name, host.path)
     }
 }
 
@@ -143,9 +156,10 @@ impl FromStr for ItemRef {
 
     fn from_str(input: &str) -> Result<Self, String> {
         let text = input.trim();
-        let in_url = ["/issues/", "/pull/"].iter().find_map(|kind| {
+        let in_url = ["/issues/", "/pull/", "/pulls/"].iter().find_map(|kind| {
             let (repo, rest) = text.rsplit_once(kind)?;
-            Some((repo, rest.split(['/', '#', '?']).next()?))
+            let number = rest.split(['/', '#', '?']).next()?;
+            number.trim().parse::<u32>().is_ok().then_some((repo, number))
         });
         let (repo, number) = in_url.or_else(|| text.rsplit_once('#')).unwrap_or(("", text));
         let mistake =

@@ -22,7 +22,7 @@ pub async fn daemon(context: &Context, named: &[RepoName], is_inferred: bool) ->
     let stderr =
         fs::File::create(&errors).with_context(|| format!("Cannot write {}", errors.display()))?;
     let mut command = Command::new(std::env::current_exe()?);
-    command.args(["daemon", "--detached"]).args(named.iter().map(RepoName::as_str));
+    command.args(["daemon", "--detached"]).args(named.iter().cloned().map(String::from));
     command.args(is_inferred.then_some("--unless-configured"));
     if let Some(file) = &context.chosen_file {
         command.arg("--config").arg(file);
@@ -65,7 +65,7 @@ async fn wait_for_socket(context: &Context, child: &mut Child) -> Result<bool> {
             return Ok(answers);
         }
         if speak_at.take_if(|at| *at <= Instant::now()).is_some() {
-            output::note("Starting the daemon, which checks GitHub and the sandbox first...");
+            output::note("Starting the daemon, which checks the token and the sandbox first...");
         }
         sleep(LOOK_INTERVAL).await;
     }

@@ -20,6 +20,7 @@ pub async fn run(context: &Context, mut named: Vec<RepoName>, read_only: bool) -
             if nothing_chosen {
                 named.extend(super::context::origin(&config).ok());
             }
+            context.locate(&config, &mut named);
             (false, unwatched(client, &named).await?)
         }
         Err(ClientError::NoDaemon) if !read_only => {

@@ -110,7 +110,7 @@ async fn act(daemon: &Arc<Daemon>, item: &ItemRef, action: Action) -> anyhow::Re
 fn watched(daemon: &Daemon, name: Option<&RepoName>) -> anyhow::Result<Vec<Arc<Repo>>> {
     let mut repos = daemon.repos();
     if let Some(name) = name {
-        daemon.config().github.own_repo(name, &daemon.secrets).map_err(|why| anyhow!("{why}."))?;
+        daemon.config().own_repo(name, &daemon.secrets).map_err(|why| anyhow!("{why}."))?;
         repos.retain(|repo| repo.name == *name || repo.facts().name == *name);
         if repos.is_empty() {
             bail!(

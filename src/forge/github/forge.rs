@@ -25,7 +25,7 @@ pub async fn credentials(
     secrets: &Secrets,
 ) -> std::result::Result<Credentials, Trouble> {
     let Some(app) = &settings.app else {
-        return Ok(Credentials::Token(secrets.github_token(settings).await?));
+        return Ok(Credentials::Token(secrets.forge_token(settings).await?));
     };
     Ok(Credentials::App { id: app.id, key_pem: app.private_key()? })
 }

@@ -28,7 +28,7 @@ fn a_checkout_from_another_host_is_not_taken_for_a_github_repository() {
     let user = User::new();
     user.assert_fails(&["service", "install"], 2, "There is no repository to watch");
     user.clone_of("https://example.org/acme/github.com");
-    user.assert_fails(&["service", "install"], 2, "origin is not on github.com");
+    user.assert_fails(&["service", "install"], 2, "is not github.com");
     assert!(user.output(&["init"]).contains("Name a repository"));
     assert_eq!(written(&user).repos, []);
 }

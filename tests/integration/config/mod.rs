@@ -1,6 +1,7 @@
 //! Tests of the configuration.
 
 mod files;
+mod forges;
 mod hosts;
 mod mistakes;
 mod secrets;

@@ -9,7 +9,7 @@ async fn the_token_comes_from_the_variables_and_then_from_gh_for_the_configured_
     let path = ("PATH", folder.path().to_str().unwrap());
     let github = parse("github.api_url = 'https://git.example.org/api/v3'").github;
     let token = async |vars: &[(&str, &str)]| {
-        let token = Secrets::from_vars(vars.iter().copied()).github_token(&github).await;
+        let token = Secrets::from_vars(vars.iter().copied()).forge_token(&github).await;
         token
             .map(|token| token.expose_secret().to_owned())
             .unwrap_or_else(|trouble| trouble.to_string())
