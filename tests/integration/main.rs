@@ -6,6 +6,8 @@ mod cli;
 
 mod config;
 
+mod contract;
+
 mod dashboard;
 
 mod duplicates;
@@ -21,6 +23,8 @@ mod gitea;
 mod github;
 
 mod guard;
+
+mod http;
 
 mod planner;
 

@@ -1,5 +1,6 @@
 //! One real Gitea for the test process: on loopback, unprivileged, offline, and gone with it.
 
+use crate::http;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use std::net::TcpListener;
@@ -7,9 +8,8 @@ use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, mpsc};
-use std::time::Duration;
 use std::{env, fs};
 
 /// Owns the repositories, and is no administrator of the site.
@@ -44,8 +44,6 @@ pub struct Gitea {
     pub url: String,
     tokens: Vec<(&'static str, String)>,
     repos: AtomicUsize,
-    http: reqwest::Client,
-    runtime: tokio::runtime::Runtime,
     home: PathBuf,
     _process: Child,
 }
@@ -79,14 +77,10 @@ impl Gitea {
         let process = command.spawn().unwrap();
         drop(command);
 
-        let mut runtime = tokio::runtime::Builder::new_multi_thread();
-        let http = reqwest::Client::builder().no_proxy().timeout(Duration::from_mins(2));
         let mut gitea = Self {
             url: format!("http://127.0.0.1:{port}"),
             tokens: Vec::new(),
             repos: AtomicUsize::new(1),
-            http: http.build().unwrap(),
-            runtime: runtime.worker_threads(1).enable_all().build().unwrap(),
             home,
             _process: process,
         };
@@ -151,24 +145,11 @@ impl Gitea {
     }
 
     fn send(&self, authorization: &str, route: &str, body: Value) -> (u16, Value) {
-        let (method, path) = route.split_once(' ').unwrap();
-        let request = (self.http)
-            .request(method.parse().unwrap(), format!("{}/api/v1{path}", self.url))
-            .header("authorization", authorization);
-        let request = if body.is_null() { request } else { request.json(&body) };
-        let (sender, receiver) = mpsc::channel();
-        self.runtime.spawn(async move {
-            let answer = async {
-                let response = request.send().await?;
-                reqwest::Result::Ok((response.status().as_u16(), response.text().await?))
-            };
-            sender.send(answer.await)
-        });
-        let (status, text) = receiver.recv().unwrap().unwrap_or_else(|error| {
+        let request = http::request(&format!("{}/api/v1", self.url), route, &body);
+        http::send(request.header("authorization", authorization)).unwrap_or_else(|error| {
             let log = fs::read_to_string(self.home.join("log")).unwrap_or_default();
             panic!("Gitea did not answer {route}: {error}\n{log}")
-        });
-        (status, serde_json::from_str(&text).unwrap_or(Value::String(text)))
+        })
     }
 }
 

@@ -9,6 +9,7 @@ mod repositories;
 mod sleep;
 mod socket;
 mod stored;
+mod trial;
 
 use crate::scenarios::world::World;
 use fullsend::demo::github::{Fault, MAINTAINER};

@@ -1,9 +1,8 @@
 //! Phase B, up to the push.
 
-use super::world::{FILES, FIXED, OUTSIDER, TITLE, WRITER, World};
+use super::world::{FIXED, TITLE, WRITER, World};
 use fullsend::demo::github::MAINTAINER;
 use fullsend::demo::model::{Job, Move};
-use fullsend::domain::PullReviewState;
 use serde_json::json;
 
 const BRANCH: &str = "fullsend/issue-1";
@@ -145,20 +144,6 @@ fn a_protected_path_waits_for_a_go_ahead_before_the_push() {
 }
 
 #[test]
-fn a_fix_for_an_outsider_waits_before_workflows_can_run_it() {
-    let mut world =
-        World::with_files("", &[FILES, &[(".github/workflows/ci.yml", "on: push\n")]].concat());
-    world.start();
-    let issue = world.open_bug(OUTSIDER);
-    world.reach(issue, "needs-go-ahead");
-    world.ok("allow 1");
-    world.reason_has(issue, "workflows will run it");
-    assert_eq!(world.repo.branch_head(BRANCH), None);
-    world.ok("allow 1");
-    assert!(world.reach(issue, "checking").contains("checks"));
-}
-
-#[test]
 fn someone_elses_commits_are_built_on_and_never_overwritten() {
     let world = World::watching("");
     let (issue, _) = world.split();
@@ -182,41 +167,6 @@ fn a_branch_of_that_name_with_someone_elses_commits_is_kept() {
 }
 
 #[test]
-fn a_conflict_is_resolved_in_a_merge_commit_and_reviewed_again() {
-    let world = World::watching("");
-    let (issue, pull) = world.approved();
-    let approved = world.repo.pull(pull).head;
-    world.cast.codes(&format!("printf '# new\\n{FIXED}\\n' > greet.sh"));
-    let base = world.repo.push(WRITER, "main", &[("greet.sh", "# new\necho Helo!\n")]);
-    world.post_with(pull, "to resolve a conflict");
-    world.prompted(Job::Review, 6);
-    world.reach(issue, "ready-for-merge");
-    assert_eq!(world.repo.parents(BRANCH), [approved, base]);
-}
-
-#[test]
-fn a_writers_change_request_starts_rework_and_an_outsiders_does_not() {
-    let world = World::watching("");
-    let (issue, pull) = world.approved();
-    world.repo.inline_comment(OUTSIDER, pull, "greet.sh", 1, "A stranger's order.");
-    world.repo.review(OUTSIDER, pull, PullReviewState::ChangesRequested, "No.");
-    world.audited(issue, 1);
-    world.repo.inline_comment(WRITER, pull, "greet.sh", 1, "Quote this.");
-    let review = world.repo.review(WRITER, pull, PullReviewState::ChangesRequested, "Needs care.");
-    let prompt = world.prompted(Job::Code, 2);
-    assert!(
-        prompt.contains("Needs care.")
-            && prompt.contains("Quote this.")
-            && !prompt.contains("stranger")
-    );
-    world.prompted(Job::Review, 6);
-    world.reach(issue, "ready-for-merge");
-    assert!(world.refused("merge 1").contains("writer asked for changes"));
-    world.repo.dismiss_review(pull, review);
-    world.ok("merge 1");
-}
-
-#[test]
 fn the_same_change_again_needs_a_human() {
     let world = World::watching("");
     world.cast.on(Job::Code, |turn| {
@@ -226,22 +176,6 @@ fn the_same_change_again_needs_a_human() {
     let (issue, _) = world.reviewed("RRR", "needs-human");
     world.reason_has(issue, "tried before");
     assert_eq!(world.prompts(Job::Code).len(), 3);
-}
-
-#[test]
-fn closing_the_issue_or_the_pull_request_ends_the_work() {
-    let world = World::watching("");
-    let (issue, pull) = world.split();
-    world.repo.close(WRITER, pull);
-    assert!(world.reach(issue, "needs-human").contains("closed without a merge"));
-    let gate = world.cast.hold(Job::Code);
-    world.ok("code 1");
-    world.repo.close(WRITER, issue);
-    gate.open();
-    world.reach(issue, "closed");
-    world.quiet();
-    assert_eq!(world.repo.pulls().len(), 1);
-    assert!(world.refused("code 1").contains("closed"));
 }
 
 #[test]

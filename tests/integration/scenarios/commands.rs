@@ -1,6 +1,6 @@
 //! Commands and labels as requests, and the label guard.
 
-use super::world::{OUTSIDER, TRIAGER, WRITER, World};
+use super::world::{TRIAGER, WRITER, World};
 use fullsend::demo::github::MAINTAINER;
 use fullsend::demo::model::Job;
 use fullsend::domain::Answer;
@@ -11,41 +11,6 @@ fn with_backlog_issue(settings: &str) -> World {
     world.open_bug(MAINTAINER);
     world.start();
     world
-}
-
-#[test]
-fn accepted_refused_and_denied_commands_are_each_answered_in_their_way() {
-    let world = with_backlog_issue("auto_code = false");
-    let denied = world.repo.comment(OUTSIDER, 1, "/triage");
-    world.audited(1, 1);
-    let refused = world.repo.comment(WRITER, 1, "/review");
-    insta::assert_snapshot!(world.steady(&world.post_with(1, "no open pull request")));
-    let accepted = world.repo.comment(WRITER, 1, "Please:\r\n/FS-Reset-Triage\r\n");
-    world.reach(1, "ready-for-coding");
-
-    let reactions = [denied, refused, accepted].map(|comment| world.repo.reactions(comment).len());
-    assert_eq!(reactions, [0, 0, 1]);
-    assert_eq!(world.posts(1).len(), 2);
-    let answers: Vec<_> = world.detail(1).audit.into_iter().map(|entry| entry.answer).collect();
-    assert!(
-        matches!(answers[..], [Answer::Denied, Answer::Refused(_), Answer::Accepted]),
-        "{answers:?}"
-    );
-}
-
-#[test]
-fn a_command_runs_once_across_edits_and_restarts() {
-    let mut world = with_backlog_issue("auto_code = false");
-    let command = world.repo.comment(WRITER, 1, "/triage");
-    world.reach(1, "ready-for-coding");
-    world.repo.edit_comment(command, "/triage\nplease");
-    world.quiet();
-    world.stop();
-    world.repo.edit_comment(command, "Now:\n/triage");
-    world.start();
-    world.quiet();
-    assert_eq!(world.detail(1).audit.len(), 1);
-    assert_eq!(world.prompts(Job::Triage).len(), 1);
 }
 
 #[test]
@@ -106,16 +71,6 @@ fn stop_ends_the_run_and_only_a_request_goes_on() {
 }
 
 #[test]
-fn a_writers_label_is_a_request_and_other_labels_are_left_alone() {
-    let world = with_backlog_issue("labels = { ready-for-coding = \"agent: go\" }");
-    world.repo.label(WRITER, 1, "bug");
-    world.repo.label(WRITER, 1, "Agent: Go");
-    world.reach(1, "ready-for-merge");
-    assert_eq!(world.repo.labels(1), ["bug", "ready-for-merge"]);
-    assert_eq!(world.prompts(Job::Code).len(), 1);
-}
-
-#[test]
 fn a_label_that_is_taken_back_in_time_asks_for_nothing() {
     let world = with_backlog_issue("settle = \"3s\"");
     world.repo.label(WRITER, 1, "ready-for-coding");
@@ -137,17 +92,6 @@ fn a_second_state_label_without_the_right_comes_off() {
     world.until("one state", || {
         [issue, pull].iter().all(|on| world.repo.labels(*on) == ["requires-manual-review"])
     });
-}
-
-#[test]
-fn ready_for_merge_does_not_stay_on_a_head_that_nobody_reviewed() {
-    let world = World::watching("");
-    world.repo.push(WRITER, "mine", &[("greet.sh", "echo Hi\n")]);
-    let pull = world.repo.open_pull(WRITER, "mine", "Say hi", "");
-    world.reach(pull, "backlog");
-    world.repo.label(WRITER, pull, "ready-for-merge");
-    world.post_with(pull, "has not been reviewed");
-    assert!(world.repo.labels(pull).is_empty());
 }
 
 #[test]

@@ -1,10 +1,10 @@
 //! From an issue to a merged pull request, with the split settled at the keyboard.
 
-use super::world::{FIXED, TITLE, World};
+use super::world::{FIXED, World};
 use crate::terminal::{self, ENTER, Terminal};
 use fullsend::demo::github::MAINTAINER;
 use fullsend::demo::model::Job;
-use fullsend::domain::{Number, StatusState};
+use fullsend::domain::Number;
 
 /// Every role, as `sh` alone. It also fails unless the contract's files are as promised.
 pub const COMMAND_AGENTS: &str = r#"
@@ -33,33 +33,6 @@ esac > "$FULLSEND_RESULT"
 ''']
 "#;
 
-fn settle_in_the_dashboard(world: &World) {
-    world.repo.open_issue(super::world::OUTSIDER, "Someone else's idea", "It waits.");
-    let mut screen = Terminal::spawn(terminal::fullsend(&world.home(), &["tui"]), 140, 40);
-    screen.wait_for("Someone else's idea");
-    let (issue, pull) = world.split();
-    screen.wait_until("the split on top", |screen| {
-        screen
-            .find(TITLE)
-            .zip(screen.find("Someone else's idea"))
-            .is_some_and(|(split, other)| split < other)
-    });
-    screen.send("g").wait_for("My verdict is request-changes").wait_for("My verdict is approve");
-
-    let head = world.repo.pull(pull).head;
-    screen.send("a").wait_for("Approve");
-    assert_eq!(world.repo.labels(pull), ["requires-manual-review"], "a key alone decides nothing");
-    screen.send(ENTER);
-    world.reach(issue, "ready-for-merge");
-    screen.wait_for("is ready-for-merge").send("g").send("m").wait_for("Merge");
-    assert!(world.repo.pull(pull).open);
-    screen.send(ENTER);
-    assert_merged_and_traced(world, issue, pull);
-    assert_eq!(world.repo.statuses(&head).last().unwrap().state, StatusState::Success);
-    screen.wait_for("is merged").send("q");
-    assert_eq!(screen.exit_code(), 0);
-}
-
 pub fn assert_merged_and_traced(world: &World, issue: Number, pull: Number) {
     world.post_with(issue, "## Fullsend flow trace");
     world.reach(issue, "merged");
@@ -68,18 +41,6 @@ pub fn assert_merged_and_traced(world: &World, issue: Number, pull: Number) {
     assert!(world.repo.pull(pull).merged.is_some() && !world.repo.issue(issue).open);
     assert!(world.repo.labels(issue).is_empty() && world.repo.labels(pull).is_empty());
     assert_eq!(world.repo.pulls().len(), 1);
-}
-
-#[test]
-fn the_built_in_agent_takes_an_issue_to_a_merge() {
-    settle_in_the_dashboard(&World::watching(""));
-}
-
-#[test]
-fn command_agents_take_an_issue_to_a_merge() {
-    let world = World::watching(COMMAND_AGENTS);
-    settle_in_the_dashboard(&world);
-    assert!(world.model.requests().is_empty());
 }
 
 #[test]

@@ -95,25 +95,6 @@ fn reviewers_take_instructions_from_the_base_and_may_use_other_models() {
 }
 
 #[test]
-fn a_new_head_voids_the_approval_even_where_no_round_can_start() {
-    let world = World::watching("");
-    let (issue, pull) = world.approved();
-    let approved = world.repo.pull(pull).head;
-    world.repo.require_checks(&["ci"]);
-    let head = world.repo.push(WRITER, BRANCH, &[("NOTES", "More.\n")]);
-    world.until("the labels to go", || {
-        world.repo.labels(issue).is_empty() && world.repo.labels(pull).is_empty()
-    });
-    assert!(world.refused("merge 1").contains("has moved"));
-    assert!(world.refused(&format!("approve 1 --head {approved}")).contains("head is now"));
-    world.repo.set_check(&head, "ci", fullsend::domain::CheckState::Passed);
-    world.reach(issue, "ready-for-merge");
-    world.repo.comment(WRITER, pull, "Thanks.");
-    world.quiet();
-    assert_eq!(world.prompts(Job::Review).len(), 6, "one head gets one round");
-}
-
-#[test]
 fn a_new_base_branch_voids_the_approval() {
     let world = World::watching("");
     let (issue, pull) = world.approved();
@@ -162,24 +143,6 @@ fn rework_carries_the_guidance_and_only_the_chosen_findings() {
 }
 
 #[test]
-fn a_rejection_closes_the_pull_request_and_a_new_attempt_starts_clean() {
-    let world = World::watching("");
-    let (issue, pull) = world.split();
-    world.ok("reject 1 -m Unwanted.");
-    assert!(!world.repo.pull(pull).open && world.repo.issue(issue).open);
-    assert_eq!([world.repo.labels(issue), world.repo.labels(pull)], [["needs-human"]; 2]);
-    insta::assert_snapshot!(world.steady(&world.posts(pull)[1]));
-
-    world.cast.codes("echo 'echo Hello # anew' > greet.sh");
-    world.cast.vote("AAA");
-    world.ok("code 1");
-    world.reach(issue, "ready-for-merge");
-    assert_eq!(world.row(issue).unwrap().pull, Some(3));
-    assert_eq!(world.repo.parents(BRANCH), [world.repo.branch_head("main").unwrap()]);
-    assert!(world.repo.labels(pull).is_empty());
-}
-
-#[test]
 fn a_writers_label_decides_but_only_for_the_reviewed_head() {
     let mut world = World::watching("");
     let (issue, pull) = world.split();
@@ -201,21 +164,6 @@ fn a_writers_label_decides_but_only_for_the_reviewed_head() {
     world.post_with(pull, "maintainer approved");
     world.reach(issue, "ready-for-merge");
     assert_eq!(world.repo.labels(pull), ["ready-for-merge"]);
-}
-
-#[test]
-fn on_someone_elses_pull_request_requested_changes_are_a_comment_and_no_label() {
-    let world = World::watching("review_all_pulls = true");
-    world.cast.vote("RRR AAA");
-    world.repo.push(WRITER, "mine", &[("greet.sh", "echo Hi\n")]);
-    let pull = world.repo.open_draft_pull(WRITER, "mine", "Say hi", "");
-    world.reason_has(pull, "draft");
-    world.repo.set_draft(pull, false);
-    world.post_with(pull, "The next push is reviewed again");
-    assert!(world.refused("code 1").contains("own branches"));
-    assert!(world.repo.labels(pull).is_empty() && world.prompts(Job::Code).is_empty());
-    world.repo.push(WRITER, "mine", &[("greet.sh", "echo Hi.\n")]);
-    world.reach(pull, "ready-for-merge");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::world::{OUTSIDER, TITLE, WRITER, World};
 use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::{Job, Move};
+use fullsend::demo::model::Job;
 use serde_json::json;
 
 const ONLY_TRIAGE: &str = "auto_code = false";
@@ -17,34 +17,6 @@ fn judges(world: &World, of: u64, confidence: f64) {
         Job::Duplicates,
         json!({"duplicate_of": of, "confidence": confidence, "reason": "The same typo."}),
     );
-}
-
-#[test]
-fn a_sure_open_duplicate_is_closed_before_any_tool_runs() {
-    let mut world = World::new(ONLY_TRIAGE);
-    let original = world.repo.open_issue(
-        OUTSIDER,
-        "Typo in the greeting",
-        "It prints Helo. A stranger wrote this.",
-    );
-    world.start();
-    judges(&world, original, 0.95);
-    let issue = world.open_bug(MAINTAINER);
-    world.until("the closing", || !world.repo.issue(issue).open);
-    assert_eq!(world.repo.duplicate_of(issue), Some(original));
-    assert_eq!(world.repo.labels(issue), ["duplicate"]);
-    assert!(world.prompts(Job::Triage).is_empty());
-    insta::assert_snapshot!(world.steady(&world.posts(issue)[0]));
-    let similar: serde_json::Value = serde_json::from_str(&world.ok("similar 2 --json")).unwrap();
-    assert_eq!(similar[0]["number"], original);
-    assert_eq!(world.ok("similar 1 --json").trim(), "[]");
-
-    world.repo.comment(MAINTAINER, issue, "/triage");
-    world.reach(issue, "ready-for-coding");
-    assert!(world.repo.issue(issue).open);
-    assert_eq!(world.repo.labels(issue), ["ready-for-coding"]);
-    assert!(world.posts(issue)[1].contains("may be related to #1"));
-    assert!(!world.prompted(Job::Triage, 1).contains("A stranger wrote this"));
 }
 
 #[test]
@@ -71,6 +43,7 @@ fn what_a_person_reopened_is_not_closed_again() {
     judges(&world, original, 1.0);
     let issue = world.open_bug(MAINTAINER);
     world.until("the closing", || !world.repo.issue(issue).open);
+    assert_eq!(world.repo.duplicate_of(issue), Some(original));
     world.repo.reopen(WRITER, issue);
     world.until("the label to go", || world.repo.labels(issue).is_empty());
     world.repo.edit_issue(issue, TITLE, "It is another typo.");
@@ -240,25 +213,6 @@ fn a_triage_agent_without_a_result_needs_a_human() {
     world.repo.edit_issue(issue, TITLE, "An edit is no request.");
     world.quiet();
     assert_eq!(world.repo.labels(issue), ["needs-human"]);
-}
-
-#[test]
-fn attachments_reach_the_agent() {
-    let world = World::watching(ONLY_TRIAGE);
-    let log = world.repo.attach("crash.log", "text/plain", b"the attached line");
-    let image = world.repo.attach("shot.png", "image/png", b"\x89PNG\r\n\x1a\n....");
-    world.cast.on(Job::Triage, |turn| {
-        let path = turn
-            .prompt
-            .split_whitespace()
-            .find(|word| word.starts_with('/') && word.ends_with("crash.log"))?;
-        (turn.step == 0).then(|| Move::shell(format!("cat {path}")))
-    });
-    let issue = world.repo.open_issue(MAINTAINER, TITLE, &format!("[log]({log}) ![shot]({image})"));
-    world.reach(issue, "ready-for-coding");
-    let turns: Vec<_> = world.model.requests().into_iter().map(|request| request.turn).collect();
-    assert_eq!(turns[0].images, 1);
-    assert!(turns[1].last_output.contains("the attached line"));
 }
 
 #[test]

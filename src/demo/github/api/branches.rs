@@ -1,12 +1,35 @@
 //! Branches, their protection and rulesets, and folder listings.
 
 use super::{Call, ok};
-use crate::demo::github::message::{Outcome, Refusal};
+use crate::demo::github::message::{Answer, Outcome, Refusal};
 use crate::demo::github::render;
 use crate::demo::github::state::Role;
+use crate::domain::BranchRules;
 use std::path::Path;
 
 impl Call<'_> {
+    pub(super) fn protect(&mut self, branch: &str) -> Outcome {
+        if self.role != Role::Admin {
+            return Err(Refusal::not_found());
+        }
+        if self.request.method == "DELETE" {
+            self.repo.protection.remove(branch).ok_or_else(Refusal::not_found)?;
+            return Ok(Answer { status: 204, headers: Vec::new(), body: "".into() });
+        }
+        let asked = &self.request.json;
+        let checks = asked["required_status_checks"]["contexts"].clone();
+        let count = &asked["required_pull_request_reviews"]["required_approving_review_count"];
+        let rules = BranchRules {
+            required_checks: serde_json::from_value(checks).unwrap_or_default(),
+            required_approvals: serde_json::from_value(count.clone()).unwrap_or_default(),
+            ..BranchRules::default()
+        };
+        let url = format!("{}{}", self.request.api, self.request.path);
+        let shown = render::new_protection(&url, &rules);
+        self.repo.protection.insert(branch.into(), rules);
+        ok(shown)
+    }
+
     pub(super) fn branches(&self, path: &[&str]) -> Outcome {
         let repo = &*self.repo;
         match path {

@@ -13,6 +13,16 @@ impl Call<'_> {
         let (request, by) = (self.request, &self.token.login);
         match (method, path) {
             ("GET", []) => self.list_issues(),
+            ("POST", []) => {
+                let (title, body) = (request.required("title")?, request.text("body"));
+                let number = self.repo.open_item(by, title, body.unwrap_or_default(), None)?;
+                Ok(Answer::json(201, &self.view().issue(self.repo.item(number)?)))
+            }
+            ("GET", ["comments", id, "reactions"]) => {
+                let id = self.repo.find_comment(number(id)?)?.id;
+                let reactions = self.repo.reactions.get(&id).into_iter().flatten();
+                self.page(reactions, |(by, content)| self.view().reaction(by, content))
+            }
             ("PATCH", ["comments", id]) => {
                 self.need_unless_author(
                     Rights::Write,

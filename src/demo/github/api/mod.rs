@@ -69,7 +69,7 @@ fn conditional(request: &Request, answer: Answer) -> Answer {
 
 fn route(world: &mut World, token: &Token, request: &Request, path: &[&str]) -> Outcome {
     if matches!(path, ["graphql"] | ["api", "graphql"]) {
-        return graphql::serve(world, request);
+        return graphql::serve(world, &token.login, request);
     }
     let Some((id, rest)) = locate(world, path)? else {
         return accounts::serve(world, token, request, path);
@@ -98,6 +98,7 @@ fn route(world: &mut World, token: &Token, request: &Request, path: &[&str]) -> 
         ("GET", ["collaborators", login, "permission"]) => ok(call.view().permission(login)),
         (method, ["issues", rest @ ..]) => call.issues(method, rest),
         (method, ["pulls", rest @ ..]) => call.pulls(method, rest),
+        ("PUT" | "DELETE", ["branches", name, "protection"]) => call.protect(name),
         ("GET", ["branches" | "rules" | "contents", ..]) => call.branches(rest),
         (method, _) => call.checks(method, rest),
     }

@@ -3,7 +3,7 @@
 use super::{Call, number, ok};
 use crate::demo::github::message::{Answer, Outcome, Refusal};
 use crate::demo::github::state::Role;
-use crate::domain::{MergeMethod, Number, Rights};
+use crate::domain::{MergeMethod, Number, PullReviewState, Rights};
 use serde_json::{Value, json};
 
 impl Call<'_> {
@@ -28,6 +28,7 @@ impl Call<'_> {
                 let (title, body) =
                     (request.required("title")?, request.text("body").unwrap_or_default());
                 let number = self.repo.open_pull(&self.token.login, head, base, title, body)?;
+                self.repo.pull_mut(number)?.draft = request.json["draft"] == true;
                 Ok(Answer::json(201, &self.pull_in_full(number)?))
             }
             (_, [item, rest @ ..]) => self.pull(method, number(item)?, rest),
@@ -49,6 +50,12 @@ impl Call<'_> {
                 self.update_item(number)?;
                 ok(self.pull_in_full(number)?)
             }
+            ("POST", ["reviews"]) => self.review(number),
+            ("PUT", ["reviews", id, "dismissals"]) => {
+                self.need(Rights::Write)?;
+                let review = self.repo.dismiss(&self.token.login, number, super::number(id)?)?;
+                ok(self.view().review(number, &review))
+            }
             ("PUT", ["merge"]) => self.merge(number),
             ("PUT", ["merge-async"]) => self.enqueue(number),
             _ => Err(Refusal::not_found()),
@@ -60,6 +67,23 @@ impl Call<'_> {
         let mut fact = self.repo.pull_in_full(number)?;
         fact.mergeable = fact.mergeable.filter(|_| !still_working);
         Ok(self.view().pull_in_full(self.repo.item(number)?, self.repo.pull(number)?, &fact))
+    }
+
+    fn review(&mut self, number: Number) -> Outcome {
+        let (request, by) = (self.request, &self.token.login);
+        let state = match request.required("event")? {
+            "APPROVE" => PullReviewState::Approved,
+            "REQUEST_CHANGES" => PullReviewState::ChangesRequested,
+            _ => PullReviewState::Commented,
+        };
+        for comment in request.json["comments"].as_array().into_iter().flatten() {
+            let [path, body] = ["path", "body"].map(|it| comment[it].as_str().unwrap_or_default());
+            let line = comment["line"].as_u64().unwrap_or_default();
+            self.repo.inline_comment(by, number, path, line, body)?;
+        }
+        self.repo.review(by, number, state, request.text("body").unwrap_or_default())?;
+        let review = self.repo.pull(number)?.reviews.last().ok_or_else(Refusal::not_found)?;
+        ok(self.view().review(number, review))
     }
 
     fn merge(&mut self, number: Number) -> Outcome {

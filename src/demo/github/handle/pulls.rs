@@ -21,11 +21,7 @@ impl PracticeRepo {
     }
 
     pub fn set_draft(&self, number: Number, draft: bool) {
-        self.act(|repo| {
-            repo.pull_mut(number)?.draft = draft;
-            let event = if draft { "convert_to_draft" } else { "ready_for_review" };
-            repo.happen(MAINTAINER, number, event, None).map(drop)
-        });
+        self.act(|repo| repo.set_draft(MAINTAINER, number, draft));
     }
 
     pub fn retarget(&self, number: Number, base_branch: &str) {
@@ -51,11 +47,7 @@ impl PracticeRepo {
     }
 
     pub fn dismiss_review(&self, number: Number, id: u64) {
-        self.act(|repo| {
-            let review = repo.pull_mut(number)?.reviews.iter_mut().find(|review| review.id == id);
-            review.ok_or_else(Refusal::not_found)?.state = PullReviewState::Dismissed;
-            repo.happen(MAINTAINER, number, "review_dismissed", None).map(drop)
-        });
+        self.act(|repo| repo.dismiss(MAINTAINER, number, id));
     }
 
     pub fn inline_comment(

@@ -63,6 +63,15 @@ pub fn full_protection(rules: &BranchRules) -> Value {
     })
 }
 
+/// The answer to protecting a branch, whose every part has a URL.
+pub fn new_protection(url: &str, rules: &BranchRules) -> Value {
+    let mut shown = full_protection(rules);
+    let checks = &mut shown["required_status_checks"];
+    *checks = with(with(checks.take(), each("url contexts_url", url)), json!({"strict": false}));
+    shown["required_pull_request_reviews"]["url"] = url.into();
+    with(shown, json!({"url": url}))
+}
+
 /// The rules of one ruleset.
 pub fn rules(ruleset: &BranchRules) -> Vec<Value> {
     let mut rules = vec![json!({"type": "non_fast_forward"})];

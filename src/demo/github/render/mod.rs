@@ -8,7 +8,7 @@ mod pulls;
 mod repository;
 
 pub use accounts::{app, app_permissions, installation, profile};
-pub use branches::{full_protection, rules};
+pub use branches::{full_protection, new_protection, rules};
 
 use super::message::Request;
 use super::state::Repo;

@@ -185,6 +185,21 @@ impl Repo {
         Ok(id)
     }
 
+    pub fn dismiss(&mut self, by: &str, number: Number, id: u64) -> Outcome<PullReview> {
+        let review = self.pull_mut(number)?.reviews.iter_mut().find(|review| review.id == id);
+        let review = review.ok_or_else(Refusal::not_found)?;
+        review.state = PullReviewState::Dismissed;
+        let review = review.clone();
+        self.happen(by, number, "review_dismissed", None)?;
+        Ok(review)
+    }
+
+    pub fn set_draft(&mut self, by: &str, number: Number, draft: bool) -> Outcome<()> {
+        self.pull_mut(number)?.draft = draft;
+        let event = if draft { "convert_to_draft" } else { "ready_for_review" };
+        self.happen(by, number, event, None).map(drop)
+    }
+
     pub fn inline_comment(
         &mut self,
         by: &str,

@@ -1,17 +1,20 @@
-//! The real binary against the practice GitHub and the scripted model, in a home of its own.
+//! The real binary against a forge and the scripted model, in a home of its own.
 
 mod cast;
 mod exchanges;
 mod reading;
+mod site;
 
 pub use cast::{Cast, FIXED, TITLE, finding, verdict};
+pub use site::{Practice, Site, polling};
 
 use fullsend::config::{Paths, Provider};
-use fullsend::demo::github::{MAINTAINER, PracticeGitHub, PracticeRepo};
+use fullsend::demo::github::MAINTAINER;
 use fullsend::demo::model::ScriptedModel;
-use fullsend::domain::{Number, Rights};
+use fullsend::domain::Number;
 use rustix::process::{Pid, Signal, kill_process};
 use std::fs::File;
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use tempfile::TempDir;
@@ -26,9 +29,8 @@ pub const FILES: &[(&str, &str)] = &[
     ("README.md", "Greets.\n"),
 ];
 
-pub struct World {
-    pub github: PracticeGitHub,
-    pub repo: PracticeRepo,
+pub struct World<S: Site = Practice> {
+    site: S,
     pub model: ScriptedModel,
     pub cast: Cast,
     /// Keys for the repository's entry, and any tables after it.
@@ -58,30 +60,28 @@ impl World {
     }
 
     pub fn with_files(settings: &str, files: &[(&str, &str)]) -> Self {
+        Self::on(Practice::new(files), settings)
+    }
+}
+
+impl<S: Site> World<S> {
+    pub fn on(site: S, settings: &str) -> Self {
         let folder = TempDir::new().unwrap();
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)
             .enable_all()
             .build()
             .unwrap();
-        let github =
-            runtime.block_on(PracticeGitHub::start(&folder.path().join("github"))).unwrap();
-        github.set_hourly_limit(1_000_000);
-        exchanges::record(&github);
-        let repo = github.create_repo("practice/greeter", files);
-        repo.set_role(WRITER, Rights::Write);
-        repo.set_role(TRIAGER, Rights::Triage);
         let cast = Cast::default();
         let playing = cast.clone();
         let model = runtime.block_on(ScriptedModel::start(move |turn| playing.play(turn)));
         let env = vec![
-            ("GH_TOKEN".into(), github.token_for(MAINTAINER)),
+            site.token(),
             ("ANTHROPIC_API_KEY".into(), "practice-key".into()),
             ("PATH".into(), "/usr/local/bin:/usr/bin:/bin".into()),
         ];
         let world = Self {
-            github,
-            repo,
+            site,
             model,
             cast,
             settings: settings.into(),
@@ -122,14 +122,10 @@ impl World {
     pub fn configuration(&self) -> String {
         let unless_set =
             |key: &str, line: &'static str| if self.settings.contains(key) { "" } else { line };
+        let (forge, entry) = self.site.configuration();
         format!(
             r#"
-[github]
-api_url = "{}"
-poll_interval = "100ms"
-idle_poll_interval = "100ms"
-requests_per_minute = 60000
-write_interval = "0s"
+{forge}
 
 [agents.main]
 provider = "anthropic"
@@ -138,12 +134,11 @@ base_url = "{}"
 price = {{ input = 3, output = 15 }}
 
 [[repos]]
-name = "practice/greeter"
+{entry}
 {}
 {}
 {}
 "#,
-            self.github.api_url(),
             self.model.base_url(Provider::Anthropic),
             unless_set("settle =", "settle = \"0s\""),
             unless_set("test =", "test = \"sh test.sh\""),
@@ -227,7 +222,7 @@ name = "practice/greeter"
     }
 
     pub fn open_bug(&self, by: &str) -> Number {
-        self.repo.open_issue(by, TITLE, "`sh greet.sh` prints Helo. It should print Hello.")
+        self.site.open_issue(by, TITLE, "`sh greet.sh` prints Helo. It should print Hello.")
     }
 
     /// The maintainer's issue and its pull request, once the panel has voted as `votes` says.
@@ -251,11 +246,18 @@ name = "practice/greeter"
     }
 }
 
-impl Drop for World {
+impl<S: Site> Deref for World<S> {
+    type Target = S;
+
+    fn deref(&self) -> &S {
+        &self.site
+    }
+}
+
+impl<S: Site> Drop for World<S> {
     fn drop(&mut self) {
         if self.daemon.is_some() {
             self.signal(Signal::KILL);
         }
-        exchanges::save(&self.github);
     }
 }

@@ -1,6 +1,6 @@
 //! Waiting for things to happen, and reading what did.
 
-use super::World;
+use super::{Site, World};
 use fullsend::demo::model::Job;
 use fullsend::domain::{Detail, ItemRef, Label, Number, Overview, Row};
 use fullsend::protocol::{Call, Client, Reply};
@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 /// Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(90);
 
-impl World {
+impl<S: Site> World<S> {
     pub fn call(&self, call: Call) -> Option<Reply> {
         self.runtime
             .block_on(async { Client::connect(&self.socket()).await.ok()?.call(call).await.ok() })
@@ -25,11 +25,11 @@ impl World {
         self.overview()?
             .items
             .into_iter()
-            .find(|row| row.number == number && row.repo.as_str() == "practice/greeter")
+            .find(|row| row.number == number && row.repo.as_str() == self.name())
     }
 
     pub fn detail(&self, number: Number) -> Detail {
-        let item = ItemRef { repo: "practice/greeter".parse().ok(), number };
+        let item = ItemRef { repo: self.name().parse().ok(), number };
         match self.call(Call::Detail { item }) {
             Some(Reply::Detail(detail)) => *detail,
             other => panic!("no detail of #{number}: {other:?}"),
@@ -50,11 +50,11 @@ impl World {
                     .collect();
                 panic!("waited in vain for {what}\n{}\n{}", rows.join("\n"), self.log());
             }
-            std::thread::sleep(Duration::from_millis(25));
+            std::thread::sleep(self.pause());
         }
     }
 
-    /// Waits for the state and, if it is a label's, for GitHub to show it. Gives the reason.
+    /// Waits for the state and, if it is a label's, for the forge to show it. Gives the reason.
     #[track_caller]
     pub fn reach(&self, number: Number, state: &str) -> String {
         let label = Label::ALL.into_iter().find(|label| label.default_name() == state);
@@ -65,7 +65,7 @@ impl World {
                 || places
                     .into_iter()
                     .flatten()
-                    .all(|on| self.repo.labels(on).iter().any(|name| name == state))
+                    .all(|on| self.labels(on).iter().any(|name| name == state))
         };
         let reason = std::cell::RefCell::default();
         self.until(&format!("#{number} to be {state}"), || {
@@ -90,7 +90,7 @@ impl World {
     }
 
     pub fn posts(&self, number: Number) -> Vec<String> {
-        let bodies = self.repo.comments(number).into_iter().map(|comment| comment.body);
+        let bodies = self.comment_bodies(number).into_iter();
         bodies.filter(|body| body.contains("Automated post by fullsend")).collect()
     }
 
@@ -99,6 +99,38 @@ impl World {
         self.until("the audit log", || self.detail(number).audit.len() >= count);
     }
 
+    /// The opening prompts of the runs of this job, in order.
+    pub fn prompts(&self, job: Job) -> Vec<String> {
+        let turns = self.model.requests().into_iter().map(|request| request.turn);
+        turns
+            .filter(|turn| turn.job == job && turn.step == 0 && !turn.is_follow_up)
+            .map(|turn| turn.prompt)
+            .collect()
+    }
+
+    #[track_caller]
+    pub fn prompted(&self, job: Job, count: usize) -> String {
+        self.until(&format!("{job:?} run {count}"), || self.prompts(job).len() >= count);
+        self.prompts(job).swap_remove(count - 1)
+    }
+
+    /// The text without what differs from run to run.
+    pub fn steady(&self, text: &str) -> String {
+        let rules = [
+            (r"http://127\.0\.0\.1:\d+", "GITHUB"),
+            (r"\b[0-9a-f]{40}\b", "SHA"),
+            (r"\b[0-9a-f]{12}\b", "ID"),
+            (r"\b[0-9a-f]{7}\b", "sha"),
+            (r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d", "TIME"),
+            (r"(issuecomment-|event-|comment-|runs/|job/)\d+", "${1}N"),
+        ];
+        rules.iter().fold(text.into(), |text: String, (pattern, with)| {
+            Regex::new(pattern).unwrap().replace_all(&text, *with).into()
+        })
+    }
+}
+
+impl World {
     /// Returns once the daemon has polled again and has asked nothing else for several polls.
     pub fn quiet(&self) {
         let from = self.github.counters().requests;
@@ -119,37 +151,7 @@ impl World {
         });
     }
 
-    /// The opening prompts of the runs of this job, in order.
-    pub fn prompts(&self, job: Job) -> Vec<String> {
-        let turns = self.model.requests().into_iter().map(|request| request.turn);
-        turns
-            .filter(|turn| turn.job == job && turn.step == 0 && !turn.is_follow_up)
-            .map(|turn| turn.prompt)
-            .collect()
-    }
-
-    #[track_caller]
-    pub fn prompted(&self, job: Job, count: usize) -> String {
-        self.until(&format!("{job:?} run {count}"), || self.prompts(job).len() >= count);
-        self.prompts(job).swap_remove(count - 1)
-    }
-
     pub fn writes(&self) -> usize {
         self.github.requests().iter().filter(|request| request.is_write()).count()
-    }
-
-    /// The text without what differs from run to run.
-    pub fn steady(&self, text: &str) -> String {
-        let rules = [
-            (r"http://127\.0\.0\.1:\d+", "GITHUB"),
-            (r"\b[0-9a-f]{40}\b", "SHA"),
-            (r"\b[0-9a-f]{12}\b", "ID"),
-            (r"\b[0-9a-f]{7}\b", "sha"),
-            (r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d", "TIME"),
-            (r"(issuecomment-|event-|comment-|runs/|job/)\d+", "${1}N"),
-        ];
-        rules.iter().fold(text.into(), |text: String, (pattern, with)| {
-            Regex::new(pattern).unwrap().replace_all(&text, *with).into()
-        })
     }
 }
