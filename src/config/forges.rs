@@ -99,7 +99,7 @@ impl ForgeSettings {
     }
 
     /// Empty, or like `git/`.
-    pub(super) fn sub_path(&self) -> &str {
+    pub fn sub_path(&self) -> &str {
         let path = self.api_url.path().strip_suffix(&GITEA_API[1..]).unwrap_or_default();
         path.trim_start_matches('/')
     }

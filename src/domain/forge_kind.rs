@@ -22,6 +22,16 @@ impl ForgeKind {
         }
     }
 
+    /// Where its Actions looks for workflows, in order.
+    pub fn workflow_folders(self) -> &'static [&'static str] {
+        const ALL: [&str; 3] = [".forgejo/workflows", ".gitea/workflows", ".github/workflows"];
+        match self {
+            Self::Forgejo => &ALL,
+            Self::Gitea => &ALL[1..],
+            Self::GitHub => &ALL[2..],
+        }
+    }
+
     /// The place of an event on its issue's page.
     pub fn event_anchor(self, event: u64) -> String {
         match self {

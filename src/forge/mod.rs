@@ -3,8 +3,13 @@
 //! Three promises hold for every call. A write that may have landed is never sent again. A token
 //! goes to its own forge only. A fact that could not be read is an error, never an empty answer.
 
+mod attachments;
 mod error;
+mod gitea;
 pub mod github;
+mod http;
+mod logs;
+mod wire;
 mod write;
 
 pub use error::{Error, Result};
@@ -12,12 +17,13 @@ pub use write::{Applied, Write};
 
 use crate::config::{ForgeSettings, Secrets};
 use crate::domain::{
-    Attachment, Check, CheckLog, Checks, Comment, Event, ForgeKind, InlineComment, Issue, Number,
-    Pull, PullReview, Quota, RepoName, Repository, Rights, Sha, Timestamp, Trouble, TroubleKind,
+    Attachment, BranchRules, Check, CheckLog, Checks, Comment, Event, ForgeKind, InlineComment,
+    Issue, Number, Pull, PullReview, Quota, RepoName, Repository, Rights, Sha, Timestamp, Trouble,
 };
 use crate::git::Remote;
 use async_trait::async_trait;
-use std::sync::Arc;
+use futures::future::{TryFutureExt, try_join_all};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// One account on one server. `repo` is always the name as configured, also after a renaming.
 #[async_trait]
@@ -34,6 +40,10 @@ pub trait Forge: Send + Sync {
     /// Whether any answer has shown that `known` is out of date, as after a renaming.
     fn has_moved(&self, _repo: &RepoName, _known: &Repository) -> bool {
         false
+    }
+    /// For `doctor`: how the account and `branch` are set up. `NotFound` if there is no such branch.
+    async fn inspect(&self, _repo: &RepoName, _branch: &str) -> Result<Inspection> {
+        Ok(Inspection::default())
     }
     async fn remote(&self, repo: &RepoName, known: &Repository) -> Result<Remote>;
 
@@ -81,6 +91,13 @@ pub struct Account {
     pub scopes: Option<Vec<String>>,
 }
 
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Inspection {
+    pub rules: BranchRules,
+    /// What will not work on this kind of forge, each with its remedy.
+    pub warnings: Vec<(String, String)>,
+}
+
 #[derive(Debug, Clone, Copy)]
 pub enum ListQuery<'a> {
     /// What changed at or after `since`, and perhaps more. `etag` is that of the last such page. The
@@ -124,8 +141,20 @@ pub async fn connect(
 ) -> std::result::Result<Arc<dyn Forge>, Trouble> {
     match settings.kind {
         ForgeKind::GitHub => Ok(Arc::new(github::GitHubForge::connect(settings, secrets).await?)),
-        kind => {
-            Err(Trouble::new(TroubleKind::Key, format!("{kind} is not supported."), "Use GitHub."))
+        ForgeKind::Gitea | ForgeKind::Forgejo => {
+            Ok(Arc::new(gitea::Gitea::connect(settings, secrets).await?))
         }
     }
+}
+
+/// Reads the lists together, and joins them in their order.
+fn gather<T>(
+    lists: impl IntoIterator<Item = impl Future<Output = Result<Vec<T>>>>,
+) -> impl Future<Output = Result<Vec<T>>> {
+    try_join_all(lists).map_ok(|lists| lists.into_iter().flatten().collect())
+}
+
+/// What these locks guard is whole after every statement, so a panic elsewhere does not spoil it.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,17 +1,13 @@
 //! Files that were uploaded to GitHub and linked in an issue.
 
 use super::repo::Target;
-use super::transport::{Call, header_text};
 use super::{RepoApi, Result};
 use crate::domain::{Attachment, Number};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use crate::forge::attachments::{fetch, safe_name};
+use crate::forge::http::{Request, Stream};
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use url::Url;
-
-const MAX_ATTACHMENTS: usize = 10;
-const MAX_BYTES_EACH: usize = 10 << 20;
-const MAX_BYTES_IN_ALL: usize = 25 << 20;
 
 /// Where github.com keeps images that are linked to directly.
 const IMAGE_HOSTS: [&str; 2] =
@@ -22,16 +18,6 @@ const STORAGE_HOSTS: [&str; 3] = [
     "github-production-user-asset-6210df.s3.amazonaws.com",
     "github-production-repository-file-5c1aeb.s3.amazonaws.com",
 ];
-
-#[derive(Debug, PartialEq, thiserror::Error)]
-enum LeftOut {
-    #[error("too large (the limit is {} MiB each, {} MiB in all)", MAX_BYTES_EACH >> 20, MAX_BYTES_IN_ALL >> 20)]
-    TooLarge,
-    #[error("only the first {MAX_ATTACHMENTS} are fetched")]
-    TooMany,
-    #[error("it could not be downloaded")]
-    Unreachable,
-}
 
 #[derive(Serialize, Deserialize)]
 struct Rendered {
@@ -86,8 +72,7 @@ impl Hosts {
 
 impl RepoApi {
     /// The uploads that `granted_body` links to. The issue's present text adds none, as it may
-    /// have been edited since. Those that are too large, too many or out of reach are named in
-    /// a last file, so that the reader knows what it lacks.
+    /// have been edited since.
     pub async fn attachments(&self, number: Number, granted_body: &str) -> Result<Vec<Attachment>> {
         let hosts = Hosts { web: self.github.web_url() };
         let mut wanted: Vec<Url> = Vec::new();
@@ -100,63 +85,32 @@ impl RepoApi {
             return Ok(Vec::new());
         }
 
-        let call = Call { accept: "application/vnd.github.full+json", ..Call::get() };
+        let request =
+            Request { accept: Some("application/vnd.github.full+json"), ..Request::get() };
         let rendered: Rendered =
-            self.read(Target::Within(&format!("/issues/{number}")), call).await?;
+            self.read(Target::Within(&format!("/issues/{number}")), request).await?;
         let html = rendered.body_html.unwrap_or_default().replace("&amp;", "&");
         let typed = rendered.body.unwrap_or_default();
         let signed: Vec<Url> = links(&html).filter(|link| link.query().is_some()).collect();
 
-        let (mut attachments, mut room) = (Vec::new(), MAX_BYTES_IN_ALL);
-        let mut left_out = String::new();
-        for link in wanted.iter().take(MAX_ATTACHMENTS) {
-            // Signed addresses come first, since a private upload is reached no other way.
+        let downloads = wanted.iter().map(|link| {
             let signed = signed.iter().find(|signed| hosts.is_signed_form(signed, link, &typed));
-            let mut fetched = Err(LeftOut::Unreachable);
-            for source in signed.into_iter().chain([link]) {
-                if fetched == Err(LeftOut::Unreachable) {
-                    fetched = self.fetch(&hosts, source, file_name(link), room).await;
-                }
-            }
-            match fetched {
-                Ok(attachment) => {
-                    room -= attachment.bytes.len();
-                    attachments.push(attachment);
-                }
-                Err(why) => left_out += &format!("{}: {why}\n", file_name(link)),
-            }
-        }
-        for link in wanted.iter().skip(MAX_ATTACHMENTS) {
-            left_out += &format!("{}: {}\n", file_name(link), LeftOut::TooMany);
-        }
-        attachments.extend((!left_out.is_empty()).then(|| Attachment {
-            name: "attachments-that-were-left-out.txt".into(),
-            media_type: "text/plain".into(),
-            bytes: left_out.into_bytes(),
-        }));
-        Ok(attachments)
+            let name = safe_name(&percent_decode_str(last_segment(link)).decode_utf8_lossy());
+            (name, self.download(&hosts, signed, link))
+        });
+        Ok(fetch(downloads.collect()).await)
     }
 
-    async fn fetch(
-        &self,
-        hosts: &Hosts,
-        source: &Url,
-        name: String,
-        room: usize,
-    ) -> std::result::Result<Attachment, LeftOut> {
+    /// The signed address comes first, since a private upload is reached no other way.
+    async fn download(&self, hosts: &Hosts, signed: Option<&Url>, link: &Url) -> Option<Stream> {
         // A private upload redirects strangers to the sign-in page, which is no attachment.
         let allowed = |url: &Url| hosts.may_contact(url) && url.path() != "/login";
-        let Ok(Some(stream)) = self.github.download(source.clone(), allowed).await else {
-            return Err(LeftOut::Unreachable);
-        };
-        let stated =
-            header_text(stream.headers(), "content-type").and_then(|kind| kind.split(';').next());
-        let media_type = stated.unwrap_or("application/octet-stream").trim().to_lowercase();
-        match Limited::new(stream.into_body(), room.min(MAX_BYTES_EACH)).collect().await {
-            Ok(body) => Ok(Attachment { name, media_type, bytes: body.to_bytes().into() }),
-            Err(error) if error.is::<LengthLimitError>() => Err(LeftOut::TooLarge),
-            Err(_) => Err(LeftOut::Unreachable),
+        for source in [signed, Some(link)].into_iter().flatten() {
+            if let Ok(Some(stream)) = self.http().download(source.clone(), None, allowed).await {
+                return Some(stream);
+            }
         }
+        None
     }
 }
 
@@ -171,12 +125,4 @@ fn links(text: &str) -> impl Iterator<Item = Url> {
 
 fn last_segment(url: &Url) -> &str {
     url.path().rsplit('/').next().unwrap_or_default()
-}
-
-/// The uploader chose the name, so it is cut down to something safe to show or to save under.
-fn file_name(link: &Url) -> String {
-    let plain = |c: char| if c.is_alphanumeric() || "-_.".contains(c) { c } else { '_' };
-    let name = percent_decode_str(last_segment(link)).decode_utf8_lossy();
-    let name: String = name.trim_start_matches('.').chars().take(60).map(plain).collect();
-    if name.is_empty() { "attachment".into() } else { name }
 }

@@ -1,8 +1,8 @@
 //! A token, or a GitHub App that trades its key for a short-lived token per repository.
 
-use super::transport::{Call, Reply};
 use super::{Error, GitHub, RepoApi, Result, lock};
 use crate::domain::Timestamp;
+use crate::forge::http::{Request, Response};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use http::Method;
@@ -81,12 +81,12 @@ impl App {
 }
 
 impl GitHub {
-    pub(super) async fn read_as_app(&self, app: &App, url: &str) -> Result<Reply> {
+    pub(super) async fn read_as_app(&self, app: &App, url: &str) -> Result<Response> {
         let signed_at = self.now();
-        match self.follow(url, &Call::get(), &app.jwt(signed_at)?).await {
+        match self.0.http.follow(url, &Request::get(), &app.jwt(signed_at)?).await {
             // The clock was wrong, and the refusal's date has just corrected it.
             Err(Error::Unauthorized) if self.now().duration_since(signed_at).abs() > JWT_DRIFT => {
-                self.follow(url, &Call::get(), &app.jwt(self.now())?).await
+                self.0.http.follow(url, &Request::get(), &app.jwt(self.now())?).await
             }
             other => other,
         }
@@ -140,11 +140,11 @@ impl RepoApi {
             _ => return Err(Error::NotFound),
         };
         let id = found.json::<Found>()?.id;
-        let url = self.github.url(&format!("/app/installations/{id}/access_tokens"));
+        let url = self.http().url(&format!("/app/installations/{id}/access_tokens"));
         // This creates no content, so it does not queue behind the writes.
-        let call = Call::with_body(Method::POST, scope);
+        let request = Request::with_body(Method::POST, scope);
         let jwt = app.jwt(self.github.now())?;
-        let issued: Issued = self.github.exchange(&url, &call, &jwt).await?.json()?;
+        let issued: Issued = self.http().exchange(&url, &request, &jwt).await?.json()?;
         let writes =
             |area: &str| issued.permissions.get(area).is_some_and(|level| level == "write");
         let can_write = issued.permissions.is_empty()

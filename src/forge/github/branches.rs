@@ -1,9 +1,9 @@
 //! A branch's head, and what protection and rulesets together ask of a merge into it.
 
-use super::repo::{escape, escape_branch};
 use super::{RepoApi, Result};
 use crate::domain::{BranchRules, MergeMethod, Sha};
 use crate::forge::error::{if_found, if_offered};
+use crate::forge::http::{escape, escape_branch};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq)]

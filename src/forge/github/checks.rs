@@ -1,11 +1,11 @@
 //! Check runs and commit statuses, as one list.
 
-use super::namesakes::{Attempt, Origin, one_per_name};
+use super::dedup::{CheckResult, Origin, one_per_name};
 use super::reads::Page;
-use super::repo::escape;
 use super::{Error, RepoApi, Result, lock};
 use crate::domain::{Check, CheckSource, CheckState, REVIEW_STATUS, Sha, StatusState};
 use crate::forge::error::if_found;
+use crate::forge::http::escape;
 use http::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -79,7 +79,7 @@ impl Run {
         self.workflow_id.zip(self.event.clone())
     }
 
-    fn into_attempt(self, group: u64, source: CheckSource, origin: Option<Origin>) -> Attempt {
+    fn into_result(self, group: u64, source: CheckSource, origin: Option<Origin>) -> CheckResult {
         // A job that did not run says nothing of its earlier failure.
         let origin = origin.filter(|_| self.conclusion.as_deref() != Some("skipped"));
         let state = match (self.status.as_deref(), self.conclusion.as_deref()) {
@@ -102,11 +102,11 @@ impl Run {
             source,
             description: self.output.and_then(|output| output.title).unwrap_or_default(),
         };
-        Attempt { group: Some(group), is_retry: !by_actions, origin, id: self.id, check }
+        CheckResult { group: Some(group), is_retry: !by_actions, origin, id: self.id, check }
     }
 }
 
-impl From<Status> for Attempt {
+impl From<Status> for CheckResult {
     fn from(status: Status) -> Self {
         let state = match status.state.as_deref() {
             Some("success") => CheckState::Passed,
@@ -131,10 +131,10 @@ impl RepoApi {
         let path = format!("/commits/{}/status", escape(commit.as_str()));
         let (statuses, runs) =
             tokio::join!(self.list::<Wrapped<Status>>(&path), self.check_runs(commit));
-        Ok(one_per_name(statuses?.into_iter().map(Attempt::from).chain(runs?).collect()))
+        Ok(one_per_name(statuses?.into_iter().map(CheckResult::from).chain(runs?).collect()))
     }
 
-    async fn check_runs(&self, commit: &Sha) -> Result<Vec<Attempt>> {
+    async fn check_runs(&self, commit: &Sha) -> Result<Vec<CheckResult>> {
         let path = format!("/commits/{}/check-runs", escape(commit.as_str()));
         let runs = match self.list::<Wrapped<Run>>(&path).await {
             // Fine-grained tokens may be denied check runs, and still see Actions.
@@ -150,13 +150,13 @@ impl RepoApi {
             true => self.readable_workflow_runs(commit).await?,
             false => Vec::new(),
         };
-        let attempt = |run: Run| {
+        let result = |run: Run| {
             let (suite, source) = (suite(&run), CheckSource::CheckRun(run.id));
             let workflow =
                 workflows.iter().find(|it| suite.is_some() && it.check_suite_id == suite);
-            run.into_attempt(suite.unwrap_or_default(), source, workflow.and_then(Run::origin))
+            run.into_result(suite.unwrap_or_default(), source, workflow.and_then(Run::origin))
         };
-        Ok(runs.into_iter().map(attempt).collect())
+        Ok(runs.into_iter().map(result).collect())
     }
 
     /// The workflow runs that are queued, at work or awaiting approval. Their check runs may show
@@ -169,7 +169,7 @@ impl RepoApi {
         };
         let stale: Vec<u64> = runs.iter().filter(superseded).map(|run| run.id).collect();
         let latest = runs.into_iter().filter(|run| !stale.contains(&run.id));
-        let checks = latest.map(|run| run.into_attempt(0, CheckSource::Status, None).check);
+        let checks = latest.map(|run| run.into_result(0, CheckSource::Status, None).check);
         let is_unfinished =
             |it: &Check| matches!(it.state, CheckState::Pending | CheckState::AwaitingApproval);
         Ok(checks.filter(is_unfinished).collect())
@@ -194,22 +194,22 @@ impl RepoApi {
         Ok(if_found(self.list::<Wrapped<Run>>(&path).await)?.unwrap_or_default())
     }
 
-    async fn jobs(&self, commit: &Sha) -> Result<Vec<Attempt>> {
-        let mut attempts = Vec::new();
+    async fn jobs(&self, commit: &Sha) -> Result<Vec<CheckResult>> {
+        let mut results = Vec::new();
         for run in self.workflow_runs(commit).await? {
             let (group, origin) = (run.id, run.origin());
             let jobs = self.list::<Wrapped<Run>>(&format!("/actions/runs/{group}/jobs")).await;
             let jobs = if_found(jobs)?.unwrap_or_default();
             if jobs.is_empty() {
                 // It has not started, or could not: the run speaks for its jobs, and has no log.
-                attempts.push(run.into_attempt(group, CheckSource::Status, origin.clone()));
+                results.push(run.into_result(group, CheckSource::Status, origin.clone()));
             }
-            attempts.extend(jobs.into_iter().map(|job| {
+            results.extend(jobs.into_iter().map(|job| {
                 let source = CheckSource::Job(job.id);
-                job.into_attempt(group, source, origin.clone())
+                job.into_result(group, source, origin.clone())
             }));
         }
-        Ok(attempts)
+        Ok(results)
     }
 
     /// Sets [`REVIEW_STATUS`] on a commit. The description is cut to what GitHub takes.

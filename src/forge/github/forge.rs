@@ -7,12 +7,11 @@ use crate::domain::{
     Sha, Timestamp, Trouble, TroubleKind,
 };
 use crate::forge::{
-    Account, Applied, Conversation, ConversationQuery, Error, Forge, IssuePage, ListQuery, Result,
-    Write,
+    Account, Applied, Conversation, ConversationQuery, Error, Forge, Inspection, IssuePage,
+    ListQuery, Result, Write, gather,
 };
 use crate::git::Remote;
 use async_trait::async_trait;
-use futures::future::{TryFutureExt, try_join_all};
 
 pub struct GitHubForge {
     github: GitHub,
@@ -69,6 +68,11 @@ impl Forge for GitHubForge {
 
     fn has_moved(&self, repo: &RepoName, known: &Repository) -> bool {
         self.github.repo(repo).name() != known.name
+    }
+
+    async fn inspect(&self, repo: &RepoName, branch: &str) -> Result<Inspection> {
+        let rules = self.github.repo(repo).branch(branch).await?.rules;
+        Ok(Inspection { rules, warnings: Vec::new() })
     }
 
     async fn remote(&self, repo: &RepoName, known: &Repository) -> Result<Remote> {
@@ -217,10 +221,4 @@ impl Forge for GitHubForge {
     async fn check_log(&self, repo: &RepoName, check: &Check) -> Result<CheckLog> {
         self.github.repo(repo).check_log(check).await
     }
-}
-
-fn gather<T>(
-    lists: impl IntoIterator<Item = impl Future<Output = Result<Vec<T>>>>,
-) -> impl Future<Output = Result<Vec<T>>> {
-    try_join_all(lists).map_ok(|lists| lists.into_iter().flatten().collect())
 }

@@ -1,11 +1,12 @@
-//! Issues, with their comments, events and labels. A pull request is an issue too.
+//! Issues, with their comments and labels. A pull request is an issue too.
 
 use super::reads::PAGE_SIZE;
-use super::repo::{Target, escape};
-use super::transport::{Call, Reply};
+use super::repo::Target;
 use super::{IssuePage, RepoApi, Result, wire};
-use crate::domain::{Comment, Event, Issue, Number};
+use crate::domain::{Comment, Issue, Number};
 use crate::forge::error::if_found;
+use crate::forge::http::{Request, Response, escape};
+use crate::forge::wire::sorted_unique;
 use http::Method;
 use serde_json::{Value, json};
 
@@ -13,28 +14,28 @@ use serde_json::{Value, json};
 const PROBE: &str = "/issues?state=all&sort=updated&direction=desc&per_page=30";
 
 impl IssuePage {
-    fn read(reply: &Reply) -> Result<Self> {
-        let issues = reply.json::<Vec<wire::Issue>>()?.into_iter().map(Issue::from).collect();
-        Ok(Self { issues, etag: reply.etag(), next: reply.next() })
+    fn read(response: &Response) -> Result<Self> {
+        let issues = response.json::<Vec<wire::Issue>>()?.into_iter().map(Issue::from).collect();
+        Ok(Self { issues, etag: response.etag(), next: response.next() })
     }
 }
 
 impl RepoApi {
     /// The most recently updated items, or `None` if that page is still the one that had `etag`.
     pub async fn probe(&self, etag: Option<&str>) -> Result<Option<IssuePage>> {
-        let call = Call { etag: etag.map(str::to_owned), ..Call::get() };
-        let reply = self.send(Target::Within(PROBE), &call).await?;
-        if reply.is_unchanged() { Ok(None) } else { IssuePage::read(&reply).map(Some) }
+        let request = Request { etag: etag.map(str::to_owned), ..Request::get() };
+        let response = self.send(Target::Within(PROBE), &request).await?;
+        if response.is_unchanged() { Ok(None) } else { IssuePage::read(&response).map(Some) }
     }
 
     /// Starts a listing of all items, oldest first: an order that updates do not disturb.
     pub async fn first_page_by_creation(&self) -> Result<IssuePage> {
         let path = format!("/issues?state=all&sort=created&direction=asc&per_page={PAGE_SIZE}");
-        IssuePage::read(&self.send(Target::Within(&path), &Call::get()).await?)
+        IssuePage::read(&self.send(Target::Within(&path), &Request::get()).await?)
     }
 
     pub async fn next_page(&self, link: &str) -> Result<IssuePage> {
-        IssuePage::read(&self.send(Target::Link(link), &Call::get()).await?)
+        IssuePage::read(&self.send(Target::Link(link), &Request::get()).await?)
     }
 
     pub async fn issue(&self, number: Number) -> Result<Issue> {
@@ -44,27 +45,19 @@ impl RepoApi {
     /// Oldest first.
     pub async fn comments(&self, number: Number) -> Result<Vec<Comment>> {
         let found = self.list::<Vec<wire::Comment>>(&format!("/issues/{number}/comments")).await?;
-        Ok(once_each(found.into_iter().map(|comment| comment.into_fact(number)), |c| c.id))
-    }
-
-    /// Oldest first.
-    pub async fn events(&self, number: Number) -> Result<Vec<Event>> {
-        let found = self.list::<Vec<wire::Event>>(&format!("/issues/{number}/events")).await?;
-        Ok(once_each(found.into_iter().filter_map(|event| event.into_fact(number)), |e| {
-            (e.at, e.id)
-        }))
+        Ok(sorted_unique(found.into_iter().map(|comment| comment.into_fact(number)), |c| c.id))
     }
 
     pub async fn comment(&self, number: Number, body: &str) -> Result<Comment> {
         let path = format!("/issues/{number}/comments");
-        let reply = self.write(Method::POST, &path, Some(json!({"body": body}))).await?;
-        Ok(reply.json::<wire::Comment>()?.into_fact(number))
+        let response = self.write(Method::POST, &path, Some(json!({"body": body}))).await?;
+        Ok(response.json::<wire::Comment>()?.into_fact(number))
     }
 
     pub async fn edit_comment(&self, id: u64, body: &str) -> Result<Comment> {
         let path = format!("/issues/comments/{id}");
-        let reply = self.write(Method::PATCH, &path, Some(json!({"body": body}))).await?;
-        let comment: wire::Comment = reply.json()?;
+        let response = self.write(Method::PATCH, &path, Some(json!({"body": body}))).await?;
+        let comment: wire::Comment = response.json()?;
         let on = comment.issue_number().unwrap_or_default();
         Ok(comment.into_fact(on))
     }
@@ -99,15 +92,4 @@ impl RepoApi {
     async fn update_issue(&self, number: Number, change: Value) -> Result<()> {
         self.write(Method::PATCH, &format!("/issues/{number}"), Some(change)).await.map(drop)
     }
-}
-
-/// Sorts by `key`, and drops the repeats that come of items shifting between pages.
-pub(super) fn once_each<T, K: Ord>(
-    items: impl Iterator<Item = T>,
-    key: impl Fn(&T) -> K,
-) -> Vec<T> {
-    let mut items: Vec<T> = items.collect();
-    items.sort_by_key(&key);
-    items.dedup_by_key(|item| key(item));
-    items
 }

@@ -1,20 +1,13 @@
 //! Why a check failed: the end of its log, and its annotations.
 
 use super::repo::Target;
-use super::transport::{Call, Stream};
-use super::{Error, RepoApi, Result};
-use crate::config::is_loopback;
-use crate::domain::{Check, CheckLog, CheckSource, Timestamp};
+use super::{RepoApi, Result};
+use crate::domain::{Check, CheckLog, CheckSource};
 use crate::forge::error::if_offered;
-use http_body_util::BodyExt;
+use crate::forge::http::Request;
+use crate::forge::logs::{read_end, tail};
 use serde::{Deserialize, Serialize};
-use url::Url;
 
-/// How much of a log's end is searched for the failure.
-const WINDOW_BYTES: usize = 256 << 10;
-const TAIL_BYTES: usize = 16 << 10;
-/// A longer log is read only this far.
-const MAX_LOG_BYTES: usize = 256 << 20;
 const MAX_ANNOTATIONS: usize = 50;
 const MAX_ANNOTATION_CHARS: usize = 1000;
 
@@ -72,61 +65,16 @@ impl RepoApi {
 
     async fn job_log(&self, id: u64) -> Result<Option<String>> {
         let path = format!("/actions/jobs/{id}/logs");
-        let Some(reply) = if_offered(self.send(Target::Within(&path), &Call::get()).await)? else {
+        let Some(response) = if_offered(self.send(Target::Within(&path), &Request::get()).await)?
+        else {
             return Ok(None);
         };
-        let Some(signed) = reply.redirect() else {
-            return Ok(Some(String::from_utf8_lossy(&reply.body).into_owned()));
+        let Some(signed) = response.redirect() else {
+            return Ok(Some(String::from_utf8_lossy(&response.body).into_owned()));
         };
-        let local = is_loopback(&self.github.0.api);
-        let allowed = |url: &Url| {
-            if local {
-                is_loopback(url)
-            } else {
-                url.scheme() == "https" || url.origin() == reply.url.origin()
-            }
-        };
-        match self.github.download(signed, allowed).await? {
+        match self.http().download(signed, None, |url| self.http().may_redirect_to(url)).await? {
             Some(stream) => read_end(stream).await.map(Some),
             None => Ok(None),
         }
-    }
-}
-
-async fn read_end(mut stream: Stream) -> Result<String> {
-    let (mut end, mut total) = (Vec::new(), 0);
-    while total < MAX_LOG_BYTES
-        && let Some(frame) = stream.frame().await
-    {
-        let data = frame.map_err(Error::unavailable)?.into_data().unwrap_or_default();
-        total += data.len();
-        end.extend_from_slice(&data);
-        if end.len() > 2 * WINDOW_BYTES {
-            end.drain(..end.len() - WINDOW_BYTES);
-        }
-    }
-    Ok(String::from_utf8_lossy(&end).into_owned())
-}
-
-/// The lines up to the last error, without their timestamps. What follows that is clean-up.
-fn tail(log: &str) -> String {
-    let mut lines: Vec<&str> =
-        log.trim_start_matches('\u{feff}').lines().map(without_timestamp).collect();
-    if let Some(last_error) = lines.iter().rposition(|line| line.starts_with("##[error]")) {
-        lines.truncate(last_error + 1);
-    }
-    let text = lines.join("\n");
-    let start = text.ceil_char_boundary(text.len().saturating_sub(TAIL_BYTES));
-    let kept = &text[start..];
-    match kept.split_once('\n') {
-        Some((_cut_line, rest)) if start > 0 => rest.into(),
-        _ => kept.into(),
-    }
-}
-
-fn without_timestamp(line: &str) -> &str {
-    match line.split_once(' ') {
-        Some((stamp, rest)) if stamp.parse::<Timestamp>().is_ok() => rest,
-        _ => line,
     }
 }

@@ -1,11 +1,11 @@
 //! Who the credentials belong to, and what other people may do.
 
 use super::auth::Identity;
-use super::repo::{Target, escape};
-use super::transport::Call;
+use super::repo::Target;
 use super::{Account, GitHub, RepoApi, Result, lock, wire};
 use crate::domain::Rights;
 use crate::forge::error::if_found;
+use crate::forge::http::{Request, escape};
 use serde::{Deserialize, Serialize};
 
 impl GitHub {
@@ -22,15 +22,19 @@ impl GitHub {
         let identity = lock(&self.0.identity).clone();
         match identity {
             Identity::Token(token) => {
-                let reply = self.follow(&self.url("/user"), &Call::get(), &token).await?;
-                let scopes = reply.header("x-oauth-scopes").map(|list| {
+                let response =
+                    self.0.http.follow(&self.0.http.url("/user"), &Request::get(), &token).await?;
+                let scopes = response.header("x-oauth-scopes").map(|list| {
                     list.replace(',', " ").split_whitespace().map(str::to_owned).collect()
                 });
-                Ok(Account { login: reply.json::<User>()?.login, scopes })
+                Ok(Account { login: response.json::<User>()?.login, scopes })
             }
             Identity::App(app) => {
-                let reply = self.read_as_app(&app, &self.url("/app")).await?;
-                Ok(Account { login: format!("{}[bot]", reply.json::<App>()?.slug), scopes: None })
+                let response = self.read_as_app(&app, &self.0.http.url("/app")).await?;
+                Ok(Account {
+                    login: format!("{}[bot]", response.json::<App>()?.slug),
+                    scopes: None,
+                })
             }
         }
     }
@@ -78,8 +82,8 @@ impl RepoApi {
     /// An invitation that is still open is no membership.
     pub async fn is_team_member(&self, org: &str, slug: &str, login: &str) -> Result<bool> {
         let (org, slug, login) = (escape(org), escape(slug), escape(login));
-        let url = self.github.url(&format!("/orgs/{org}/teams/{slug}/memberships/{login}"));
-        let found = if_found(self.read::<Membership>(Target::Link(&url), Call::get()).await)?;
+        let url = self.http().url(&format!("/orgs/{org}/teams/{slug}/memberships/{login}"));
+        let found = if_found(self.read::<Membership>(Target::Link(&url), Request::get()).await)?;
         Ok(found.is_some_and(|membership| membership.state.as_deref() == Some("active")))
     }
 }

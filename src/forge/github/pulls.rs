@@ -1,9 +1,9 @@
 //! Pull requests, their reviews, and merging.
 
-use super::issues::once_each;
-use super::repo::escape;
 use super::{Error, RepoApi, Result, wire};
 use crate::domain::{InlineComment, MergeMethod, Number, Pull, PullReview, Sha};
+use crate::forge::http::escape;
+use crate::forge::wire::sorted_unique;
 use http::Method;
 use serde_json::{Value, json};
 use std::cmp::Reverse;
@@ -36,7 +36,7 @@ impl RepoApi {
     async fn pulls(&self, path: &str) -> Result<Vec<Pull>> {
         let found = self.list::<Vec<wire::Pull>>(path).await?;
         let home = self.name();
-        Ok(once_each(found.into_iter().map(|pull| pull.into_fact(&home)), |pull| {
+        Ok(sorted_unique(found.into_iter().map(|pull| pull.into_fact(&home)), |pull| {
             Reverse(pull.number)
         }))
     }
@@ -44,14 +44,14 @@ impl RepoApi {
     /// The submitted ones, oldest first.
     pub async fn reviews(&self, number: Number) -> Result<Vec<PullReview>> {
         let found = self.list::<Vec<wire::Review>>(&format!("/pulls/{number}/reviews")).await?;
-        Ok(once_each(found.into_iter().filter_map(wire::Review::into_fact), |r| (r.at, r.id)))
+        Ok(sorted_unique(found.into_iter().filter_map(wire::Review::into_fact), |r| (r.at, r.id)))
     }
 
     /// Oldest first.
     pub async fn inline_comments(&self, number: Number) -> Result<Vec<InlineComment>> {
         let path = format!("/pulls/{number}/comments");
         let found = self.list::<Vec<wire::InlineComment>>(&path).await?;
-        Ok(once_each(found.into_iter().map(InlineComment::from), |comment| comment.id))
+        Ok(sorted_unique(found.into_iter().map(InlineComment::from), |comment| comment.id))
     }
 
     pub async fn open_pull(
@@ -62,8 +62,8 @@ impl RepoApi {
         base: &str,
     ) -> Result<Pull> {
         let pull = json!({"title": title, "body": body, "head": branch, "base": base});
-        let reply = self.write(Method::POST, "/pulls", Some(pull)).await?;
-        Ok(reply.json::<wire::Pull>()?.into_fact(&self.name()))
+        let response = self.write(Method::POST, "/pulls", Some(pull)).await?;
+        Ok(response.json::<wire::Pull>()?.into_fact(&self.name()))
     }
 
     pub async fn close_pull(&self, number: Number) -> Result<()> {
@@ -78,11 +78,11 @@ impl RepoApi {
     /// with 405 if it cannot merge. An administrator's token may pass the branch's rules.
     pub async fn merge(&self, number: Number, head: &Sha, method: MergeMethod) -> Result<Sha> {
         let request = json!({"sha": head, "merge_method": method});
-        let reply =
+        let response =
             self.write(Method::PUT, &format!("/pulls/{number}/merge"), Some(request)).await?;
-        let outcome: Value = reply.json()?;
+        let outcome: Value = response.json()?;
         if outcome["merged"] == false {
-            return Err(Error::Rejected { status: 405, message: reply.message() });
+            return Err(Error::Rejected { status: 405, message: response.message() });
         }
         let commit = outcome["sha"].as_str().map(|sha| Sha(sha.into()));
         commit.ok_or_else(|| Error::Unavailable("the answer to a merge names no commit".into()))

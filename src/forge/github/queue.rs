@@ -1,8 +1,8 @@
 //! The merge queue. GitHub lets a pull request leave it only through GraphQL.
 
-use super::transport::Call;
 use super::{Error, RepoApi, Result, wire};
 use crate::domain::{Number, Sha};
+use crate::forge::http::Request;
 use http::Method;
 use serde_json::{Value, json};
 
@@ -15,8 +15,8 @@ impl RepoApi {
         let request = json!({"sha": head, "merge_action": "merge_queue", "bypass_rules": false});
         match self.write(Method::PUT, &format!("/pulls/{number}/merge-async"), Some(request)).await
         {
-            Ok(reply) if reply.json::<Value>()?["status"] == "failed" => {
-                Err(Error::Rejected { status: 400, message: reply.message() })
+            Ok(response) if response.json::<Value>()?["status"] == "failed" => {
+                Err(Error::Rejected { status: 400, message: response.message() })
             }
             // Here 409 says that such a request is pending already.
             Ok(_) | Err(Error::Rejected { status: 409, .. }) => Ok(()),
@@ -27,10 +27,10 @@ impl RepoApi {
     pub async fn dequeue(&self, number: Number) -> Result<()> {
         let wire::Pull { node_id, .. } = self.get(&format!("/pulls/{number}")).await?;
         let body = Some(json!({"query": DEQUEUE, "variables": {"id": node_id}}));
-        let url = self.github.url("/graphql").replace("/api/v3/graphql", "/api/graphql");
-        let call = Call { method: Method::POST, body, ..Call::get() };
-        let reply = self.github.send(&url, &call, &self.git_token().await?).await?;
-        let error = &reply.json::<Value>()?["errors"][0];
+        let url = self.http().url("/graphql").replace("/api/v3/graphql", "/api/graphql");
+        let request = Request { method: Method::POST, body, ..Request::get() };
+        let response = self.http().send(&url, &request, &self.git_token().await?).await?;
+        let error = &response.json::<Value>()?["errors"][0];
         match (error["type"].as_str(), error["message"].as_str()) {
             // The second is the answer for one that is not in the queue.
             (_, None) | (Some("UNPROCESSABLE"), _) => Ok(()),

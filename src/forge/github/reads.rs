@@ -2,8 +2,8 @@
 
 use super::cache::Entry;
 use super::repo::{CONCURRENT_READS, Target};
-use super::transport::Call;
 use super::{Error, RepoApi, Result, lock};
+use crate::forge::http::Request;
 use futures::future::join_all;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -29,15 +29,15 @@ impl<T: Serialize + DeserializeOwned> Page for Vec<T> {
 
 impl RepoApi {
     pub(super) async fn get<T: Serialize + DeserializeOwned>(&self, path: &str) -> Result<T> {
-        self.read(Target::Within(path), Call::get()).await
+        self.read(Target::Within(path), Request::get()).await
     }
 
     pub(super) async fn read<T: Serialize + DeserializeOwned>(
         &self,
         target: Target<'_>,
-        call: Call,
+        request: Request,
     ) -> Result<T> {
-        Ok(self.conditional(target, call, |_| false).await?.0)
+        Ok(self.conditional(target, request, |_| false).await?.0)
     }
 
     /// Every page of the list at `path`.
@@ -48,14 +48,14 @@ impl RepoApi {
         while pages < MAX_PAGES {
             // The pages that followed last time most likely still do, and are asked for together.
             let followed = |link: &Option<String>| {
-                let key = self.cache_key(page_at(link, &first), &Call::get());
+                let key = self.cache_key(page_at(link, &first), &Request::get());
                 lock(&self.github.0.cache).get(&key)?.next.clone().map(Some)
             };
             let likely: Vec<_> = std::iter::successors(Some(link.clone()), followed)
                 .take(CONCURRENT_READS)
                 .collect();
             let is_full = |page: &mut P| page.items().len() >= PAGE_SIZE;
-            let read = |link| self.conditional(page_at(link, &first), Call::get(), is_full);
+            let read = |link| self.conditional(page_at(link, &first), Request::get(), is_full);
             let answers = join_all(likely.iter().map(read)).await;
             for (asked, answer) in likely.iter().zip(answers) {
                 if *asked != link {
@@ -76,31 +76,33 @@ impl RepoApi {
     async fn conditional<T: Serialize + DeserializeOwned>(
         &self,
         target: Target<'_>,
-        mut call: Call,
+        mut request: Request,
         is_full: impl FnOnce(&mut T) -> bool,
     ) -> Result<(T, Option<String>)> {
-        let key = self.cache_key(target, &call);
+        let key = self.cache_key(target, &request);
         let cached = lock(&self.github.0.cache).get(&key);
-        call.etag = cached.as_ref().map(|entry| entry.etag.clone());
-        let reply = self.send(target, &call).await?;
-        if let Some(entry) = cached.filter(|_| reply.is_unchanged()) {
+        request.etag = cached.as_ref().map(|entry| entry.etag.clone());
+        let response = self.send(target, &request).await?;
+        if let Some(entry) = cached.filter(|_| response.is_unchanged()) {
             let value = serde_json::from_slice(&entry.json).map_err(Error::unavailable)?;
-            return Ok((value, reply.next().or_else(|| entry.next.clone())));
+            return Ok((value, response.next().or_else(|| entry.next.clone())));
         }
-        let (mut value, next) = (reply.json::<T>()?, reply.next());
+        let (mut value, next) = (response.json::<T>()?, response.next());
         // A full last page keeps its ETag when a page is added after it, so a 304 would hide that.
         let may_hide_more = next.is_none() && is_full(&mut value);
-        let entry = reply.etag().filter(|_| !may_hide_more).and_then(|etag| {
+        let entry = response.etag().filter(|_| !may_hide_more).and_then(|etag| {
             Some(Entry { etag, json: serde_json::to_vec(&value).ok()?.into(), next: next.clone() })
         });
         lock(&self.github.0.cache).replace(key, entry);
         Ok((value, next))
     }
 
-    fn cache_key(&self, target: Target<'_>, call: &Call) -> String {
+    fn cache_key(&self, target: Target<'_>, request: &Request) -> String {
         match target {
-            Target::Within(path) => format!("{} {}{path}", call.accept, self.base()),
-            Target::Link(url) => format!("{} {url}", call.accept),
+            Target::Within(path) => {
+                format!("{} {}{path}", request.accept.unwrap_or_default(), self.base())
+            }
+            Target::Link(url) => format!("{} {url}", request.accept.unwrap_or_default()),
         }
     }
 }

@@ -1,31 +1,17 @@
 //! Requests about one repository, wherever it has moved.
 
 use super::auth::Installation;
-use super::transport::{Call, Reply};
 use super::{Error, GitHub, Result, lock, wire};
 use crate::domain::{RepoName, Repository, Rights};
 use crate::forge::error::if_found;
+use crate::forge::http::{Client, Request, Response};
 use http::{Method, StatusCode};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
-use std::fmt::Display;
 use std::sync::{Arc, Mutex};
 use tokio::sync::Semaphore;
 
 /// One repository's share, so that its stalled reads leave room for the others'.
 pub(super) const CONCURRENT_READS: usize = 8;
-
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-const RESERVED_BUT_SLASH: &AsciiSet = &RESERVED.remove(b'/');
-
-/// Text as one segment of a path, or as a value in a query.
-pub(super) fn escape(text: &str) -> impl Display {
-    utf8_percent_encode(text, RESERVED)
-}
-
-pub(super) fn escape_branch(name: &str) -> impl Display {
-    utf8_percent_encode(name, RESERVED_BUT_SLASH)
-}
 
 #[derive(Clone)]
 pub struct RepoApi {
@@ -34,14 +20,14 @@ pub struct RepoApi {
 }
 
 pub(super) struct RepoState {
-    place: Mutex<Place>,
+    location: Mutex<Location>,
     reads: Semaphore,
     pub actions_refused_at: Mutex<Option<tokio::time::Instant>>,
     pub installation: tokio::sync::Mutex<Option<Installation>>,
 }
 
 #[derive(Clone)]
-struct Place {
+struct Location {
     /// The repository's URL in the API: by name at first, and by id once it has moved.
     base: String,
     name: RepoName,
@@ -50,10 +36,13 @@ struct Place {
 
 impl RepoState {
     pub fn new(github: &GitHub, name: &RepoName) -> Arc<Self> {
-        let place =
-            Place { base: github.url(&format!("/repos/{name}")), name: name.clone(), id: None };
+        let location = Location {
+            base: github.0.http.url(&format!("/repos/{name}")),
+            name: name.clone(),
+            id: None,
+        };
         Arc::new(Self {
-            place: Mutex::new(place),
+            location: Mutex::new(location),
             reads: Semaphore::new(CONCURRENT_READS),
             actions_refused_at: Mutex::default(),
             installation: None.into(),
@@ -72,13 +61,13 @@ pub(super) enum Target<'a> {
 impl RepoApi {
     pub async fn repository(&self) -> Result<Repository> {
         let mut found: wire::Repository = self.get("").await?;
-        let known = lock(&self.state.place).id;
+        let known = lock(&self.state.location).id;
         if let Some(id) = known.filter(|&id| id != found.id) {
             // Another repository has taken the name. Stay with ours, unless it was deleted.
-            let base = self.github.url(&format!("/repositories/{id}"));
-            if let Some(ours) = if_found(self.read(Target::Link(&base), Call::get()).await)? {
+            let base = self.http().url(&format!("/repositories/{id}"));
+            if let Some(ours) = if_found(self.read(Target::Link(&base), Request::get()).await)? {
                 found = ours;
-                lock(&self.state.place).base = base;
+                lock(&self.state.location).base = base;
             }
         }
         let mut repository = found.into_fact(self.name(), &self.github.web_url());
@@ -86,58 +75,63 @@ impl RepoApi {
         if let Some(installation) = &*self.state.installation.lock().await {
             repository.rights = if installation.can_write { Rights::Write } else { Rights::Read };
         }
-        let mut place = lock(&self.state.place);
-        (place.id, place.name) = (Some(repository.id), repository.name.clone());
+        let mut location = lock(&self.state.location);
+        (location.id, location.name) = (Some(repository.id), repository.name.clone());
         Ok(repository)
     }
 
+    pub(super) fn http(&self) -> &Client {
+        &self.github.0.http
+    }
+
     pub(super) fn base(&self) -> String {
-        lock(&self.state.place).base.clone()
+        lock(&self.state.location).base.clone()
     }
 
     /// The name as GitHub last gave it.
     pub fn name(&self) -> RepoName {
-        lock(&self.state.place).name.clone()
+        lock(&self.state.location).name.clone()
     }
 
-    /// Sends `call`. A 302 is the caller's to follow, since it leads out of the API.
-    pub(super) async fn send(&self, target: Target<'_>, call: &Call) -> Result<Reply> {
-        let _permit = match call.method {
+    /// Sends `request`. A 302 is the caller's to follow, since it leads out of the API.
+    pub(super) async fn send(&self, target: Target<'_>, request: &Request) -> Result<Response> {
+        let _permit = match request.method {
             Method::GET => self.state.reads.acquire().await.ok(),
             _ => None,
         };
-        match self.send_once(target, call).await {
+        match self.send_once(target, request).await {
             // An App's token can be withdrawn early, or outlive a sleep. A 401 did nothing, so
             // the call goes out with a new token.
             Err(Error::Unauthorized) if self.state.installation.lock().await.take().is_some() => {
-                self.send_once(target, call).await
+                self.send_once(target, request).await
             }
             other => other,
         }
     }
 
-    async fn send_once(&self, target: Target<'_>, call: &Call) -> Result<Reply> {
+    async fn send_once(&self, target: Target<'_>, request: &Request) -> Result<Response> {
         let token = self.git_token().await?;
         let path = match target {
             Target::Within(path) => path,
-            Target::Link(url) => return self.github.follow(url, call, &token).await,
+            Target::Link(url) => return self.http().follow(url, request, &token).await,
         };
         let base = self.base();
-        let reply = self.github.send(&format!("{base}{path}"), call, &token).await?;
-        if !has_moved(&reply) {
-            return Ok(reply);
+        let response = self.http().send(&format!("{base}{path}"), request, &token).await?;
+        if !has_moved(&response) {
+            return Ok(response);
         }
         // The redirect itself is never followed: for a transferred issue it would lead a write
         // into another repository. Ask instead whether this repository has moved.
-        let home = self.github.follow(&base, &Call::get(), &token).await?;
+        let home = self.http().follow(&base, &Request::get(), &token).await?;
         if home.url.as_str() == base {
             return Err(Error::Gone);
         }
         let found: wire::Repository = home.json()?;
         let name = found.name().unwrap_or_else(|| self.name());
-        *lock(&self.state.place) = Place { base: home.url.to_string(), name, id: Some(found.id) };
-        let reply = self.github.send(&format!("{}{path}", home.url), call, &token).await?;
-        if has_moved(&reply) { Err(Error::Gone) } else { Ok(reply) }
+        *lock(&self.state.location) =
+            Location { base: home.url.to_string(), name, id: Some(found.id) };
+        let response = self.http().send(&format!("{}{path}", home.url), request, &token).await?;
+        if has_moved(&response) { Err(Error::Gone) } else { Ok(response) }
     }
 
     pub(super) async fn write(
@@ -145,16 +139,17 @@ impl RepoApi {
         method: Method,
         path: &str,
         body: Option<Value>,
-    ) -> Result<Reply> {
-        let reply = self.send(Target::Within(path), &Call { method, body, ..Call::get() }).await?;
-        if !reply.status.is_success() {
-            return Err(Error::Unavailable(format!("a write was answered {}", reply.status)));
+    ) -> Result<Response> {
+        let response =
+            self.send(Target::Within(path), &Request { method, body, ..Request::get() }).await?;
+        if !response.status.is_success() {
+            return Err(Error::Unavailable(format!("a write was answered {}", response.status)));
         }
-        Ok(reply)
+        Ok(response)
     }
 }
 
-fn has_moved(reply: &Reply) -> bool {
+fn has_moved(response: &Response) -> bool {
     [StatusCode::MOVED_PERMANENTLY, StatusCode::TEMPORARY_REDIRECT, StatusCode::PERMANENT_REDIRECT]
-        .contains(&reply.status)
+        .contains(&response.status)
 }

@@ -1,16 +1,13 @@
-//! Keeps writes apart, and under GitHub's limits on creating content.
+//! Keeps writes apart, and under the forge's limits on creating content.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 use tokio::time::Instant;
 
-const PER_HOUR: usize = 500;
-const WINDOWS: [(usize, Duration); 2] =
-    [(80, Duration::from_secs(60)), (PER_HOUR, Duration::from_secs(3600))];
-
-pub(super) struct Pacing {
+pub struct Pacing {
     /// Zero turns all pacing off, for a server without limits.
     interval: Duration,
+    windows: &'static [(usize, Duration)],
     last_write: Option<Instant>,
     last_turn: Option<Instant>,
     /// Newest first.
@@ -18,8 +15,8 @@ pub(super) struct Pacing {
 }
 
 impl Pacing {
-    pub fn new(interval: Duration) -> Self {
-        Self { interval, last_write: None, last_turn: None, creations: VecDeque::new() }
+    pub fn new(interval: Duration, windows: &'static [(usize, Duration)]) -> Self {
+        Self { interval, windows, last_write: None, last_turn: None, creations: VecDeque::new() }
     }
 
     /// What is left of the interval since the last write.
@@ -46,7 +43,7 @@ impl Pacing {
         let wait = |&(allowed, window): &(usize, Duration)| {
             Some(window.saturating_sub(self.creations.get(allowed - 1)?.elapsed()))
         };
-        WINDOWS.iter().filter_map(wait).max().unwrap_or_default()
+        self.windows.iter().filter_map(wait).max().unwrap_or_default()
     }
 
     pub fn note_write(&mut self) {
@@ -56,7 +53,7 @@ impl Pacing {
     pub fn note_creation(&mut self) {
         if !self.interval.is_zero() {
             self.creations.push_front(Instant::now());
-            self.creations.truncate(PER_HOUR);
+            self.creations.truncate(self.windows.iter().map(|it| it.0).max().unwrap_or(0));
         }
     }
 }

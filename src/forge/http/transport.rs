@@ -1,7 +1,8 @@
 //! One HTTP exchange through octocrab, with no retry and no redirect followed.
 
-use super::{Error, Result};
+use super::Profile;
 use crate::config::is_loopback;
+use crate::forge::{Error, Result};
 use bytes::Bytes;
 use http::header::{self, HeaderMap, HeaderValue};
 use http::{Method, StatusCode};
@@ -15,28 +16,25 @@ use tokio::sync::OnceCell;
 use url::Url;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// GitHub ends a request itself after ten seconds of work.
-const SILENCE_TIMEOUT: Duration = Duration::from_secs(15);
 const TOTAL_TIMEOUT: Duration = Duration::from_secs(120);
 /// Room for a page of 100 issues with bodies of the greatest length.
 const MAX_RESPONSE_BYTES: usize = 32 << 20;
 
-pub(super) const JSON: &str = "application/vnd.github+json";
-
-pub(super) type Stream = http::Response<BoxBody<Bytes, octocrab::Error>>;
+pub type Stream = http::Response<BoxBody<Bytes, octocrab::Error>>;
 
 /// A request, apart from where it goes and who sends it.
 #[derive(Debug, Clone)]
-pub(super) struct Call {
+pub struct Request {
     pub method: Method,
-    pub accept: &'static str,
+    /// `None` is the forge's own kind of JSON.
+    pub accept: Option<&'static str>,
     pub etag: Option<String>,
     pub body: Option<Value>,
 }
 
-impl Call {
+impl Request {
     pub fn get() -> Self {
-        Self { method: Method::GET, accept: JSON, etag: None, body: None }
+        Self { method: Method::GET, accept: None, etag: None, body: None }
     }
 
     pub fn with_body(method: Method, body: Value) -> Self {
@@ -44,17 +42,18 @@ impl Call {
     }
 }
 
-pub(super) struct Transport {
+pub struct Transport {
     /// Built on first use, since loading the system's certificates is slow.
     octocrab: OnceCell<Octocrab>,
     bypass_proxy: bool,
+    profile: &'static Profile,
 }
 
 impl Transport {
-    pub fn new(api: &Url) -> Self {
+    pub fn new(api: &Url, profile: &'static Profile) -> Self {
         // A proxy would read the token of an unencrypted request, and has another loopback.
         let bypass_proxy = api.scheme() == "http" && is_loopback(api);
-        Self { octocrab: OnceCell::new(), bypass_proxy }
+        Self { octocrab: OnceCell::new(), bypass_proxy, profile }
     }
 
     async fn build(&self) -> Result<Octocrab> {
@@ -62,7 +61,7 @@ impl Transport {
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())
             .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(SILENCE_TIMEOUT)
+            .read_timeout(self.profile.read_timeout)
             .timeout(TOTAL_TIMEOUT);
         let client = if self.bypass_proxy { client.no_proxy() } else { client };
         Octocrab::builder()
@@ -74,51 +73,51 @@ impl Transport {
     pub async fn open(
         &self,
         url: &Url,
-        call: &Call,
+        request: &Request,
         token: Option<&SecretString>,
     ) -> Result<Stream> {
-        let mut request = http::Request::builder()
-            .method(&call.method)
+        let mut builder = http::Request::builder()
+            .method(&request.method)
             .uri(url.as_str())
-            .header(header::ACCEPT, call.accept);
+            .header(header::ACCEPT, request.accept.unwrap_or(self.profile.json_type));
         if let Some(token) = token {
             let mut value = HeaderValue::try_from(format!("Bearer {}", token.expose_secret()))
                 .map_err(|_| Error::Unauthorized)?;
             value.set_sensitive(true);
-            request = request.header(header::AUTHORIZATION, value);
+            builder = builder.header(header::AUTHORIZATION, value);
         }
-        if let Some(etag) = &call.etag {
-            request = request.header(header::IF_NONE_MATCH, etag);
+        if let Some(etag) = &request.etag {
+            builder = builder.header(header::IF_NONE_MATCH, etag);
         }
-        if call.body.is_some() {
-            request = request.header(header::CONTENT_TYPE, "application/json");
+        if request.body.is_some() {
+            builder = builder.header(header::CONTENT_TYPE, "application/json");
         }
-        let body = call.body.as_ref().map(Value::to_string).unwrap_or_default();
-        let request = request.body(body).map_err(Error::unavailable)?;
+        let body = request.body.as_ref().map(Value::to_string).unwrap_or_default();
+        let whole = builder.body(body).map_err(Error::unavailable)?;
         let octocrab = self.octocrab.get_or_try_init(|| self.build()).await?;
-        octocrab.execute(request).await.map_err(Error::unavailable)
+        octocrab.execute(whole).await.map_err(Error::unavailable)
     }
 }
 
-pub(super) fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+pub fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
 }
 
 /// Where an answer to a request for `url` redirects.
-pub(super) fn redirect(url: &Url, status: StatusCode, headers: &HeaderMap) -> Option<Url> {
+pub fn redirect(url: &Url, status: StatusCode, headers: &HeaderMap) -> Option<Url> {
     let redirects = status.is_redirection() && status != StatusCode::NOT_MODIFIED;
     url.join(header_text(headers, "location").filter(|_| redirects)?).ok()
 }
 
 /// A whole answer.
-pub(super) struct Reply {
+pub struct Response {
     pub url: Url,
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Bytes,
 }
 
-impl Reply {
+impl Response {
     pub async fn read(url: &Url, stream: Stream) -> Result<Self> {
         let (head, body) = stream.into_parts();
         let body = Limited::new(body, MAX_RESPONSE_BYTES).collect().await;
@@ -158,7 +157,7 @@ impl Reply {
         })
     }
 
-    /// GitHub's own words for a failure, with the details that a validation error adds.
+    /// The forge's own words for a failure, with the details that a validation error adds.
     pub fn message(&self) -> String {
         let body: Value = self.json().unwrap_or_default();
         let errors = body["errors"].as_array().into_iter().flatten();
