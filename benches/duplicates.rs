@@ -6,7 +6,7 @@
 
 use anyhow::{Context, Result, ensure};
 use fullsend::domain::Number;
-use fullsend::store::similar::Index;
+use fullsend::duplicates::Index;
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read};
 use std::time::{Duration, Instant};

@@ -9,6 +9,8 @@ pub mod config;
 pub mod daemon;
 pub mod demo;
 pub mod domain;
+pub mod driver;
+pub mod duplicates;
 pub mod evidence;
 pub mod forge;
 pub mod gateway;

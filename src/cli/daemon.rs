@@ -45,6 +45,7 @@ pub async fn run(context: &Context, flags: Daemon) -> Result<()> {
         secrets,
         once,
         dry_run,
+        forge: None,
         stop: stop.clone(),
     };
     tokio::select! {

@@ -1,7 +1,8 @@
 //! Keeps caches, transcripts and mirrors small, and an eye on the store's file.
 
 use super::repo::Repo;
-use super::{Change, Daemon};
+use super::services::Change;
+use super::watches::Watches;
 use crate::domain::Sha;
 use crate::git::Needed;
 use std::collections::HashSet;
@@ -15,7 +16,7 @@ use tokio::sync::broadcast::{Receiver, error::RecvError};
 const EVERY: Duration = Duration::from_mins(20);
 /// Items are often closed several at a time, and their runs take a moment to end.
 const AFTER_CLOSING: Duration = Duration::from_secs(4);
-/// GitHub's clock, and the time of an object that is written again, go by whole seconds.
+/// A forge's clock, and the time of an object that is written again, go by whole seconds.
 const CLOCK_SLACK: Duration = Duration::from_secs(3);
 /// In a run's folder: its saved work, and the files that name commits.
 const RESUME: &str = "resume";
@@ -40,34 +41,37 @@ pub async fn store_is_lost(path: &Path) -> anyhow::Error {
     }
 }
 
-pub async fn keep_house(daemon: Arc<Daemon>) {
+pub async fn keep_house(watches: Arc<Watches>) {
     tokio::task::spawn_blocking(crate::temp::sweep).await.ok();
     loop {
-        let mut changes = daemon.changes.subscribe();
-        daemon.sandboxes.sweep().await;
-        let trimming = daemon.clone();
+        let mut changes = watches.services.changes.subscribe();
+        watches.services.sandboxes.sweep().await;
+        let trimming = watches.clone();
         let trimmed = tokio::task::spawn_blocking(move || trim_runs(&trimming)).await;
         if let Ok(Err(error)) = trimmed {
             tracing::warn!("could not trim the transcripts: {error}");
         }
-        for repo in daemon.repos().iter().filter(|repo| repo.mirror_dir.exists() && !daemon.dry_run)
+        for repo in watches
+            .repos()
+            .iter()
+            .filter(|repo| repo.mirror_dir.exists() && !watches.services.dry_run)
         {
-            if let Err(error) = prune_mirror(&daemon, repo).await {
+            if let Err(error) = prune_mirror(&watches, repo).await {
                 tracing::warn!(repo = %repo.name, "could not prune the mirror: {error}");
             }
         }
-        if tokio::time::timeout(EVERY, closing(&daemon, &mut changes)).await.is_ok() {
+        if tokio::time::timeout(EVERY, closing(&watches, &mut changes)).await.is_ok() {
             tokio::time::sleep(AFTER_CLOSING).await;
         }
     }
 }
 
 /// Ends when a closed item changes, or may have.
-async fn closing(daemon: &Daemon, changes: &mut Receiver<Change>) {
+async fn closing(watches: &Watches, changes: &mut Receiver<Change>) {
     loop {
         match changes.recv().await {
             Ok(Change::Item(item)) => {
-                let issue = daemon.store.issue(item.repo, item.number).ok().flatten();
+                let issue = watches.services.store.issue(item.repo, item.number).ok().flatten();
                 if issue.is_none_or(|issue| !issue.open) {
                     return;
                 }
@@ -78,10 +82,10 @@ async fn closing(daemon: &Daemon, changes: &mut Receiver<Change>) {
     }
 }
 
-async fn prune_mirror(daemon: &Arc<Daemon>, repo: &Arc<Repo>) -> anyhow::Result<()> {
+async fn prune_mirror(watches: &Arc<Watches>, repo: &Arc<Repo>) -> anyhow::Result<()> {
     let mirror = repo.mirror().await?;
-    let (daemon, repo, asked) = (daemon.clone(), repo.clone(), mirror.clone());
-    let find = move || asked.may_hold_garbage().then(|| needed(&daemon, &repo)).transpose();
+    let (watches, repo, asked) = (watches.clone(), repo.clone(), mirror.clone());
+    let find = move || asked.may_hold_garbage().then(|| needed(&watches, &repo)).transpose();
     if let Some(needed) = tokio::task::spawn_blocking(find).await?? {
         mirror.prune(needed).await?;
     }
@@ -89,10 +93,14 @@ async fn prune_mirror(daemon: &Arc<Daemon>, repo: &Arc<Repo>) -> anyhow::Result<
 }
 
 /// What open items name, and whatever a run that is going may have made.
-fn needed(daemon: &Daemon, repo: &Repo) -> anyhow::Result<Needed> {
+fn needed(watches: &Watches, repo: &Repo) -> anyhow::Result<Needed> {
     // Asked first, so that a run which ends meanwhile is covered by its time or by its outcome.
     let now = SystemTime::now();
-    let running = daemon.store.running_since(repo.id)?.map(|start| daemon.age_of(start));
+    let running = watches
+        .services
+        .store
+        .running_since(repo.id)?
+        .map(|start| watches.services.now().duration_since(start).unsigned_abs());
     let since = now - running.unwrap_or_default() - CLOCK_SLACK;
     // Any word that looks like an id counts, so no new field of a record can be overlooked.
     let mut commits = Vec::new();
@@ -100,26 +108,27 @@ fn needed(daemon: &Daemon, repo: &Repo) -> anyhow::Result<Needed> {
         let words = text.split(|c: char| !c.is_ascii_hexdigit());
         commits.extend(words.filter(|word| word.len() == 40).map(|word| Sha(word.into())));
     };
-    daemon.store.read_live_records(repo.id, &mut read)?;
-    for (_, trace) in daemon.store.live_traces()?.iter().filter(|(of, _)| *of == repo.id) {
-        let files =
-            children(&daemon.runs_dir.join(trace)).flat_map(|run| SAVED.map(|it| run.join(it)));
+    watches.services.store.read_live_records(repo.id, &mut read)?;
+    for (_, trace) in watches.services.store.live_traces()?.iter().filter(|(of, _)| *of == repo.id)
+    {
+        let files = children(&watches.services.runs_dir.join(trace))
+            .flat_map(|run| SAVED.map(|it| run.join(it)));
         files.filter_map(|file| fs::read_to_string(file).ok()).for_each(|text| read(&text));
     }
     Ok(Needed { commits, branch: repo.facts().default_branch, since })
 }
 
 /// Removes runs' folders until the rest fit: those of closed items first, and the oldest first.
-fn trim_runs(daemon: &Daemon) -> crate::store::Result<()> {
-    let runs = children(&daemon.runs_dir).flat_map(|trace| children(&trace));
+fn trim_runs(watches: &Watches) -> crate::store::Result<()> {
+    let runs = children(&watches.services.runs_dir).flat_map(|trace| children(&trace));
     let mut folders: Vec<_> = runs.map(measure).collect();
-    let traces = daemon.store.live_traces()?.into_iter();
-    let live: HashSet<_> = traces.map(|(_, trace)| daemon.runs_dir.join(trace)).collect();
+    let traces = watches.services.store.live_traces()?.into_iter();
+    let live: HashSet<_> = traces.map(|(_, trace)| watches.services.runs_dir.join(trace)).collect();
     let is_live = |folder: &Path| folder.parent().is_some_and(|trace| live.contains(trace));
     folders.sort_by_key(|(written, _, folder)| (is_live(folder), *written));
     let mut total: u64 = folders.iter().map(|(_, bytes, _)| bytes).sum();
     for (written, bytes, folder) in folders {
-        if total <= daemon.config().sandbox.transcripts_mb << 20 {
+        if total <= watches.services.config().sandbox.transcripts_mb << 20 {
             break;
         }
         let is_recent = !written.elapsed().is_ok_and(|age| age >= IN_USE_FOR);

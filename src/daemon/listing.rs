@@ -1,10 +1,12 @@
 //! Keeping the stored issue list: each page that comes in, and the first full listing.
 
-use super::item::Poke;
+use super::mailboxes::Message;
 use super::repo::Repo;
-use super::{Change, Daemon, lock, random_id, retry_time};
-use crate::domain::{Issue, Pull, Record, Seen, State, Timestamp};
-use crate::store::{Cursor, ItemId, Listed};
+use super::services::{Change, random_id};
+use crate::domain::{Issue, Number, Pull, Record, Seen, State, Timestamp};
+use crate::driver::Result;
+use crate::forge::{self, ListQuery};
+use crate::store::{Cursor, ItemId, Listed, Standby};
 use crate::{guard, workflow};
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,15 +16,10 @@ pub const PAGES_PER_MINUTE: u32 = 600;
 /// A first listing leaves this share of the hourly quota to the user's other tools.
 const QUOTA_RESERVE: u64 = 5;
 
-/// Stores a page and the cursor's `advance` together, and pokes the items that changed.
-pub fn absorb(
-    daemon: &Arc<Daemon>,
-    repo: &Arc<Repo>,
-    issues: Vec<Issue>,
-    advance: impl FnOnce(&mut Cursor),
-) -> anyhow::Result<usize> {
-    let account = daemon.account();
-    let mut state = lock(&repo.state);
+/// Stores a page and the cursor's `advance` together, and tells the items that changed.
+pub fn absorb(repo: &Repo, issues: Vec<Issue>, advance: impl FnOnce(&mut Cursor)) -> Result<usize> {
+    let account = repo.connection.account();
+    let mut state = repo.state.lock();
     let mut cursor = state.cursor.clone();
     advance(&mut cursor);
     let watch = cursor.watch;
@@ -36,53 +33,66 @@ pub fn absorb(
         issue,
     };
     let page: Vec<Listed> = issues.into_iter().map(read).collect();
-    let listing =
-        daemon.store.absorb(repo.id, &page, &cursor, |earlier| first_record(earlier, None))?;
+    let listing = repo
+        .services
+        .store
+        .absorb(repo.id, &page, &cursor, |earlier| first_record(earlier, None))?;
     state.cursor = cursor;
     state.listed += listing.added;
     if !listing.dirty.is_empty() {
-        state.last_change = daemon.now();
+        state.last_change = repo.now();
     }
     drop(state);
 
     repo.has_new_text.notify_one();
-    daemon.announce(Change::Health);
+    repo.services.announce(Change::Health);
     for number in listing.changed {
-        daemon.announce(Change::Item(ItemId { repo: repo.id, number }));
+        repo.services.announce(Change::Item(ItemId { repo: repo.id, number }));
     }
     for number in &listing.dirty {
-        repo.poke(daemon, *number, Poke::Look);
+        repo.items.send(*number, Message::Reread);
     }
     if listing.has_changed_pull {
-        repo.offer_coding(daemon)?;
+        offer_coding(repo)?;
     }
     Ok(listing.dirty.len())
 }
 
-impl Repo {
-    /// A pull request has come or gone, which may free the items that wait to be coded.
-    pub fn offer_coding(self: &Arc<Self>, daemon: &Arc<Daemon>) -> anyhow::Result<()> {
-        let (store, policy) = (&daemon.store, self.policy());
-        let mut waiting = store.items_in(self.id, &[State::ReadyForCoding])?;
-        waiting.sort_unstable();
-        // No more than this many can start, and each offer costs a look.
-        let mut offers = 0;
-        for number in waiting {
-            let item = ItemId { repo: self.id, number };
-            let unassigned =
-                store.issue(self.id, number)?.is_some_and(|issue| issue.assignees.is_empty());
-            if policy.auto_code
-                && offers < policy.max_open_pulls
-                && unassigned
-                && store.rival_pull(item)?.is_none()
-                && store.other_open_pulls(item)? < policy.max_open_pulls
-            {
-                offers += 1;
-                self.poke(daemon, number, Poke::Look);
-            }
+/// Stops all work on the repository, since another installation is at it.
+pub fn stand_by(repo: &Repo, standby: Standby) -> Result<()> {
+    absorb(repo, Vec::new(), |cursor| cursor.standby = Some(standby))?;
+    repo.standstill().inspect(|why| tracing::warn!("{why}"));
+    repo.items.broadcast(|| Message::Replan);
+    Ok(())
+}
+
+/// Takes over. What happened during a standby was the other installation's, and is backlog.
+pub fn resume(repo: &Repo) -> Result<()> {
+    absorb(repo, Vec::new(), |cursor| {
+        if let (Some(standby), Some(watch)) = (cursor.standby.take(), &mut cursor.watch) {
+            (watch.after, watch.last_number) = (cursor.newest.max(standby.at), Number::MAX);
         }
-        Ok(())
+    })?;
+    repo.take_up_unfinished(|| Message::Reread)
+}
+
+/// A pull request has come or gone, which may free the items that wait to be coded.
+pub fn offer_coding(repo: &Repo) -> Result<()> {
+    let (store, policy) = (&repo.services.store, repo.policy());
+    let mut waiting = store.items_in(repo.id, &[State::ReadyForCoding])?;
+    waiting.sort_unstable();
+    // No more than this many can start, and each offer costs an observation.
+    let mut offers = policy.max_open_pulls;
+    for number in waiting {
+        let item = ItemId { repo: repo.id, number };
+        let Some(issue) = store.issue(repo.id, number)?.filter(|_| offers > 0) else { continue };
+        let (rival, others) = (store.rival_pull(item)?, store.other_open_pulls(item)?);
+        if workflow::new_pull_hold(&policy, &issue, rival, others).is_none() {
+            offers -= 1;
+            repo.items.send(number, Message::Reread);
+        }
     }
+    Ok(())
 }
 
 /// It starts from what was listed before, so that a first command can be pinned to that.
@@ -93,65 +103,63 @@ pub fn first_record(issue: Option<&Issue>, pull: Option<&Pull>) -> Record {
         base_branch: pull.map(|pull| pull.base_branch.clone()),
         ..Seen::default()
     };
-    Record { trace_id: random_id(), seen, ..Record::default() }
+    Record::new(random_id(), seen)
 }
 
-pub async fn list_backlog(daemon: Arc<Daemon>, repo: Arc<Repo>) {
+pub async fn list_backlog(repo: Arc<Repo>) {
     let mut failures = 0;
-    while let Err(error) = list_rest(&daemon, &repo).await {
+    while let Err(error) = list_rest(&repo).await {
         failures += 1;
-        repo.set_problem(&daemon, Some(&error));
-        daemon.sleep_until(retry_time(&error, failures, daemon.now())).await;
+        repo.set_problem(Some(&error));
+        repo.connection.back_off(&error, failures).await;
     }
 }
 
-async fn list_rest(daemon: &Arc<Daemon>, repo: &Arc<Repo>) -> anyhow::Result<()> {
+async fn list_rest(repo: &Repo) -> Result<()> {
     while !repo.cursor().listed {
-        if let Some(quota) = daemon.github.quota().filter(|q| q.remaining < q.limit / QUOTA_RESERVE)
+        if let Some(quota) = repo.forge().quota().filter(|q| q.remaining < q.limit / QUOTA_RESERVE)
         {
-            daemon.sleep_until(quota.resets_at).await;
+            repo.connection.sleep_until(quota.resets_at).await;
         }
-        daemon.listings.admit(1, PAGES_PER_MINUTE).await;
-        let page = match repo.cursor().next_page {
-            None => repo.api.first_page_by_creation().await,
-            Some(link) => repo.api.next_page(&link).await,
-        };
+        repo.connection.listings.admit(1, PAGES_PER_MINUTE).await;
+        let link = repo.cursor().next_page;
+        let query = link.as_deref().map_or(ListQuery::All, ListQuery::Next);
+        let page = repo.forge().list(&repo.name, query).await;
         // A stored link may have gone stale.
-        if matches!(
-            page,
-            Err(crate::forge::github::Error::Rejected { .. }
-                | crate::forge::github::Error::NotFound)
-        ) {
-            absorb(daemon, repo, Vec::new(), |cursor| cursor.next_page = None)?;
+        if matches!(page, Err(forge::Error::Rejected { .. } | forge::Error::NotFound)) {
+            absorb(repo, Vec::new(), |cursor| cursor.next_page = None)?;
         }
-        let page = page?;
-        absorb(daemon, repo, page.issues, |cursor| {
+        let page = page?.unwrap_or_default();
+        absorb(repo, page.issues, |cursor| {
             (cursor.listed, cursor.next_page) = (page.next.is_none(), page.next);
         })?;
     }
-    note_backlog_heads(daemon, repo).await?;
+    note_backlog_heads(repo).await?;
     // Commands count from the second after the watch began, so that second is waited out.
     let after = repo.cursor().watch.map_or(Timestamp::UNIX_EPOCH, |watch| watch.after);
-    daemon.sleep_until(after.min(daemon.now()) + Duration::from_secs(1)).await;
-    lock(&repo.state).caught_up = true;
+    repo.connection.sleep_until(after.min(repo.now()) + Duration::from_secs(1)).await;
+    repo.state.lock().caught_up = true;
     repo.has_new_text.notify_one();
     Ok(())
 }
 
 /// A go-ahead for a pull request covers a head that fullsend had seen by then.
-async fn note_backlog_heads(daemon: &Daemon, repo: &Repo) -> anyhow::Result<()> {
-    if !daemon.store.has_unseeded_pull(repo.id)? {
+async fn note_backlog_heads(repo: &Repo) -> Result<()> {
+    if !repo.services.store.has_unseeded_pull(repo.id)? {
         return Ok(());
     }
     let mut records = Vec::new();
-    for pull in repo.api.open_pulls().await? {
-        let is_own_item = daemon
+    for pull in repo.forge().pulls(&repo.name, None).await? {
+        let is_own_item = repo
+            .services
             .store
             .item_of(repo.id, pull.number)?
             .is_some_and(|item| item.number == pull.number);
-        if let Some(issue) = daemon.store.issue(repo.id, pull.number)?.filter(|_| is_own_item) {
+        if let Some(issue) =
+            repo.services.store.issue(repo.id, pull.number)?.filter(|_| is_own_item)
+        {
             records.push((pull.number, first_record(Some(&issue), Some(&pull))));
         }
     }
-    Ok(daemon.store.seed(repo.id, &records)?)
+    Ok(repo.services.store.seed(repo.id, &records)?)
 }

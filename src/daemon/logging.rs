@@ -1,12 +1,12 @@
 //! The log: JSON lines in a file, and plain lines for whoever watches the daemon.
 
-use super::lock;
 use crate::config::Paths;
+use parking_lot::Mutex;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -48,7 +48,7 @@ struct LogFile {
 
 impl Write for &LogFile {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        let mut open = lock(&self.open);
+        let mut open = self.open.lock();
         let mut file = match open.take() {
             Some(file) => file,
             None => File::options().create(true).append(true).mode(0o600).open(&self.path)?,

@@ -1,17 +1,17 @@
 //! Gives memory back once a burst of work is over. The daemon is idle for most of its life.
 
-use crate::daemon::{Change, Daemon};
+use super::services::{Change, Services};
 use std::sync::Arc;
 use std::time::Duration;
 
 const AFTER: Duration = Duration::from_secs(5);
 
-pub async fn keep_small(daemon: Arc<Daemon>) {
-    let mut dashboards = daemon.dashboards.subscribe();
+pub async fn keep_small(services: Arc<Services>) {
+    let mut dashboards = services.dashboards.subscribe();
     loop {
         tokio::time::sleep(AFTER).await;
-        let mut changes = daemon.changes.subscribe();
-        daemon.store.release_memory();
+        let mut changes = services.changes.subscribe();
+        services.store.release_memory();
         release_freed_pages();
         tokio::select! {
             () = async { while changes.recv().await == Ok(Change::Health) {} } => {}

@@ -1,6 +1,6 @@
 //! Desktop notifications, through the desktop's own program.
 
-use super::Daemon;
+use super::services::Services;
 use crate::guard;
 use std::process::Stdio;
 use std::time::Duration;
@@ -17,33 +17,31 @@ const DESKTOP: [&str; 7] = [
     "DBUS_SESSION_BUS_ADDRESS",
 ];
 
-impl Daemon {
-    pub(super) fn notify(&self, title: &str, body: &str) {
-        if self.dry_run || !self.config().dashboard.notifications {
-            return;
-        }
-        let (title, body) = (guard::terminal_line(title), guard::terminal_line(body));
-        let mut command = if cfg!(target_os = "macos") {
-            let script = "on run words\ndisplay notification (item 2 of words) with title (item 1 of words)\nend run";
-            let mut command = Command::new("osascript");
-            command.args(["-e", script, "--", &title, &body]);
-            command
-        } else {
-            // The body is read as markup, and for backslash escapes.
-            let body = body
-                .replace('&', "&amp;")
-                .replace('<', "&lt;")
-                .replace('>', "&gt;")
-                .replace('\\', "\\\\");
-            let mut command = Command::new("notify-send");
-            command.args(["--app-name=fullsend", "--", &title, &body]);
-            command
-        };
-        let desktop = DESKTOP.into_iter().filter_map(|name| Some((name, self.secrets.var(name)?)));
-        command.env_clear().envs(desktop).kill_on_drop(true);
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        self.spawn(&self.stop, async move {
-            tokio::time::timeout(Duration::from_secs(10), command.status()).await.ok();
-        });
+pub fn notify(services: &Services, title: &str, body: &str) {
+    if services.dry_run || !services.config().dashboard.notifications {
+        return;
     }
+    let (title, body) = (guard::terminal_line(title), guard::terminal_line(body));
+    let mut command = if cfg!(target_os = "macos") {
+        let script = "on run words\ndisplay notification (item 2 of words) with title (item 1 of words)\nend run";
+        let mut command = Command::new("osascript");
+        command.args(["-e", script, "--", &title, &body]);
+        command
+    } else {
+        // The body is read as markup, and for backslash escapes.
+        let body = body
+            .replace('&', "&amp;")
+            .replace('<', "&lt;")
+            .replace('>', "&gt;")
+            .replace('\\', "\\\\");
+        let mut command = Command::new("notify-send");
+        command.args(["--app-name=fullsend", "--", &title, &body]);
+        command
+    };
+    let desktop = DESKTOP.into_iter().filter_map(|name| Some((name, services.secrets.var(name)?)));
+    command.env_clear().envs(desktop).kill_on_drop(true);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    services.spawn(&services.stop, async move {
+        tokio::time::timeout(Duration::from_secs(10), command.status()).await.ok();
+    });
 }

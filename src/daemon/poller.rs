@@ -1,10 +1,11 @@
-//! Finds out what has changed in a repository, with one conditional request when nothing has.
+//! Finds out what has changed in a repository, with one request when nothing has.
 
-use super::item::Poke;
+use super::listing::{self, offer_coding};
+use super::mailboxes::Message;
 use super::repo::Repo;
-use super::{Daemon, listing, lock, retry_time};
-use crate::domain::{State, Timestamp, Watch};
-use crate::forge::github;
+use crate::domain::{Issue, State, Timestamp, Watch};
+use crate::driver::{Cause, Result};
+use crate::forge::{self, ListQuery};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::time::Instant;
@@ -13,108 +14,110 @@ use tokio::time::Instant;
 const OVERLAP: Duration = Duration::from_secs(2);
 const SWEEP_EVERY: Duration = Duration::from_mins(30);
 /// About what one whole observation of an item takes.
-const REQUESTS_PER_LOOK: u32 = 12;
+const REQUESTS_PER_ITEM: u32 = 12;
 
-pub async fn keep_polling(daemon: Arc<Daemon>, repo: Arc<Repo>) {
+pub async fn keep_polling(repo: Arc<Repo>) {
     let (mut failures, mut is_sweeping, mut lost_token) = (0, false, false);
-    let mut dashboards = daemon.dashboards.subscribe();
+    let mut dashboards = repo.services.dashboards.subscribe();
     loop {
         let began = Instant::now();
         let result = async {
             // The token may be another account's by now.
             if failures > 0 {
-                daemon.refresh_account().await?;
+                repo.connection.refresh_account(&repo.services.store).await?;
             }
-            poll(&daemon, &repo).await
+            poll(&repo).await
         }
         .await;
-        repo.set_problem(&daemon, result.as_ref().err());
+        repo.set_problem(result.as_ref().err());
         if let Err(error) = result {
             failures += 1;
-            daemon.sleep_until(retry_time(&error, failures, daemon.now())).await;
-            if error.downcast_ref() == Some(&github::Error::Unauthorized) {
-                daemon.renew_token().await.ok();
+            repo.connection.back_off(&error, failures).await;
+            if matches!(error.cause, Cause::Forge(forge::Error::Unauthorized)) {
+                repo.forge().renew_token().await;
                 lost_token = true;
             }
-            lock(&repo.state).verified_at = None;
+            repo.state.lock().verified_at = None;
         } else {
             if !std::mem::replace(&mut is_sweeping, true) {
-                daemon.spawn(&repo.stop, keep_sweeping(daemon.clone(), repo.clone()));
+                repo.services.spawn(&repo.stop, keep_sweeping(repo.clone()));
             }
             if std::mem::take(&mut lost_token) {
                 // Git may have been refused the old token too.
-                repo.take_up_unfinished(&daemon, || Poke::Retry).ok();
+                repo.take_up_unfinished(|| Message::Retry).ok();
             } else if failures > 0 {
-                repo.drivers.poke_all(|| Poke::Look);
+                repo.items.broadcast(|| Message::Reread);
             }
             failures = 0;
             // A dashboard that opens shortens the wait.
-            while tokio::time::timeout_at(began + repo.poll_interval(&daemon), dashboards.changed())
+            while tokio::time::timeout_at(began + repo.poll_interval(), dashboards.changed())
                 .await
                 .is_ok()
             {}
         }
-        daemon.polls.admit(1, daemon.config().github.requests_per_minute).await;
+        repo.admit_poll(1).await;
     }
 }
 
-/// Returns how many items it poked.
-pub async fn poll(daemon: &Arc<Daemon>, repo: &Arc<Repo>) -> anyhow::Result<usize> {
-    if repo.facts().archived || lock(&repo.state).verified_at.is_none() {
-        repo.refresh(daemon).await?;
+/// Returns how many items changed.
+pub async fn poll(repo: &Arc<Repo>) -> Result<usize> {
+    if repo.facts().archived || repo.state.lock().verified_at.is_none() {
+        repo.refresh().await?;
     }
-    let poked = read_changes(daemon, repo).await?;
-    note_looking(daemon, repo);
-    if !lock(&repo.state).begun {
-        repo.take_up_unfinished(daemon, || Poke::Retry)?;
-        repo.offer_coding(daemon)?;
-        lock(&repo.state).begun = true;
-        daemon.spawn(&repo.stop, listing::list_backlog(daemon.clone(), repo.clone()));
+    let changed = read_changes(repo).await?;
+    note_polling(repo);
+    if !repo.state.lock().begun {
+        repo.take_up_unfinished(|| Message::Retry)?;
+        offer_coding(repo)?;
+        repo.state.lock().begun = true;
+        repo.services.spawn(&repo.stop, listing::list_backlog(repo.clone()));
     }
-    Ok(poked)
+    Ok(changed)
 }
 
-async fn read_changes(daemon: &Arc<Daemon>, repo: &Arc<Repo>) -> anyhow::Result<usize> {
+async fn read_changes(repo: &Repo) -> Result<usize> {
     let known = repo.cursor();
-    let Some(mut page) = repo.api.probe(known.etag.as_deref()).await? else { return Ok(0) };
+    let since = known.watch.map(|_| known.newest - OVERLAP);
+    let query = ListQuery::Changes { etag: known.etag.as_deref(), since };
+    let Some(mut page) = repo.forge().list(&repo.name, query).await? else { return Ok(0) };
     let etag = page.etag.take();
-    let newest = page.issues.iter().map(|issue| issue.updated_at).max().unwrap_or_default();
+    let newest_of =
+        |issues: &[Issue]| issues.iter().map(|it| it.updated_at).max().unwrap_or_default();
+    let mut newest = newest_of(&page.issues);
     if known.watch.is_none() {
         let last_number = page.issues.iter().map(|issue| issue.number).max().unwrap_or_default();
         let watch = Watch { after: newest, last_number };
-        return listing::absorb(daemon, repo, page.issues, |cursor| {
+        return listing::absorb(repo, page.issues, |cursor| {
             (cursor.watch, cursor.etag, cursor.newest) = (Some(watch), etag, newest);
             cursor.listed = page.next.is_none();
         });
     }
-    let mut poked = 0;
+    let mut changed = 0;
     while let Some(next) = page.next.take() {
-        if page.issues.iter().any(|issue| issue.updated_at + OVERLAP < known.newest) {
-            break;
-        }
-        poked += listing::absorb(daemon, repo, page.issues, |_| {})?;
-        daemon.listings.admit(1, listing::PAGES_PER_MINUTE).await;
-        page = repo.api.next_page(&next).await?;
+        changed += listing::absorb(repo, page.issues, |_| {})?;
+        repo.connection.listings.admit(1, listing::PAGES_PER_MINUTE).await;
+        page = repo.forge().list(&repo.name, ListQuery::Next(&next)).await?.unwrap_or_default();
+        newest = newest.max(newest_of(&page.issues));
     }
     // Only now has everything that this ETag stands for been stored.
-    poked += listing::absorb(daemon, repo, page.issues, |cursor| {
+    changed += listing::absorb(repo, page.issues, |cursor| {
         (cursor.etag, cursor.newest) = (etag, newest.max(cursor.newest));
     })?;
-    Ok(poked)
+    Ok(changed)
 }
 
-fn note_looking(daemon: &Daemon, repo: &Repo) {
-    let (now, github) = (daemon.now(), daemon.config().github.clone());
-    let round =
-        Duration::from_mins(1) * daemon.repos().len() as u32 / github.requests_per_minute.max(1);
-    let gap =
-        github.idle_poll_interval.max(github.poll_interval).max(round) * 2 + Duration::from_secs(5);
-    let since = repo.looking_since(now);
-    lock(&repo.state).looking = Some((since, now.checked_add(gap).unwrap_or(Timestamp::MAX)));
+fn note_polling(repo: &Repo) {
+    let (now, settings) = (repo.now(), repo.forge_settings());
+    let repos = repo.services.config().repos.iter().filter(|it| it.forge == settings.name).count();
+    let round = Duration::from_mins(1) * repos as u32 / settings.requests_per_minute.max(1);
+    let longest = settings.idle_poll_interval.max(settings.poll_interval).max(round);
+    let broken_at = now.checked_add(longest * 2 + Duration::from_secs(5)).unwrap_or(Timestamp::MAX);
+    let since = repo.polling_since(now);
+    repo.state.lock().polling = Some((since, broken_at));
 }
 
 /// Some changes never show in the issue list, so every open item is looked at now and then.
-async fn keep_sweeping(daemon: Arc<Daemon>, repo: Arc<Repo>) {
+async fn keep_sweeping(repo: Arc<Repo>) {
     const WAITING: &[State] = &[
         State::NeedsGoAhead,
         State::Blocked,
@@ -125,17 +128,16 @@ async fn keep_sweeping(daemon: Arc<Daemon>, repo: Arc<Repo>) {
         State::NeedsHuman,
     ];
     loop {
-        daemon.sleep_until(daemon.now() + SWEEP_EVERY).await;
-        let per_minute = daemon.config().github.requests_per_minute;
-        daemon.polls.admit(1, per_minute).await;
-        if repo.refresh(&daemon).await.is_err() {
+        repo.connection.sleep_until(repo.now() + SWEEP_EVERY).await;
+        repo.admit_poll(1).await;
+        if repo.refresh().await.is_err() {
             continue;
         }
-        for number in daemon.store.items_in(repo.id, WAITING).unwrap_or_default() {
-            for _ in 0..REQUESTS_PER_LOOK {
-                daemon.polls.admit(1, per_minute).await;
+        for number in repo.services.store.items_in(repo.id, WAITING).unwrap_or_default() {
+            for _ in 0..REQUESTS_PER_ITEM {
+                repo.admit_poll(1).await;
             }
-            repo.poke(&daemon, number, Poke::Look);
+            repo.items.send(number, Message::Reread);
         }
     }
 }

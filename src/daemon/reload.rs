@@ -1,8 +1,9 @@
 //! Follows the configuration file. An edit is taken whole, or else not at all and with the reason.
 
-use super::item::Poke;
+use super::mailboxes::Message;
 use super::repo::Repo;
-use super::{Change, Daemon, lock, startup};
+use super::startup;
+use super::watches::{Watches, is_among};
 use crate::config::Config;
 use crate::domain::{RepoName, State};
 use anyhow::bail;
@@ -13,13 +14,22 @@ use std::time::Duration;
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 const LOOKS_BETWEEN_RETRIES: u32 = 30;
 
-pub async fn follow_configuration(daemon: Arc<Daemon>) {
-    let file = daemon.config().path.clone().unwrap_or_else(|| daemon.paths.config_file.clone());
+pub async fn follow_configuration(
+    watches: Arc<Watches>,
+    named: Vec<RepoName>,
+    unless_configured: bool,
+) {
+    let file = watches
+        .services
+        .config()
+        .path
+        .clone()
+        .unwrap_or_else(|| watches.services.paths.config_file.clone());
     let stamp = || {
         let found = std::fs::metadata(&file).ok()?;
         Some((found.ino(), found.len(), found.ctime(), found.ctime_nsec()))
     };
-    let mut follower = Follower { named: daemon.named.clone(), listed: None, daemon };
+    let mut follower = Follower { named, unless_configured, listed: None, watches };
     // The first look reads the file again, since it may have been edited during the start.
     let (mut read, mut last) = (None, stamp());
     let mut is_refused = false;
@@ -34,18 +44,20 @@ pub async fn follow_configuration(daemon: Arc<Daemon>) {
                 format!("The edited configuration was not taken, so none of it applies. {error:#}")
             });
             is_refused = problem.is_some();
-            follower.daemon.report("configuration", problem);
+            follower.watches.services.report("configuration", problem);
         }
         if is_retry {
-            reopen_replaced(&follower.daemon).await;
+            reopen_replaced(&follower.watches).await;
         }
     }
 }
 
 struct Follower {
-    daemon: Arc<Daemon>,
+    watches: Arc<Watches>,
     /// Watched in the place of those that the file lists.
     named: Vec<RepoName>,
+    /// `named` count only while the file lists no repository.
+    unless_configured: bool,
     /// Those that the file listed when it was first read.
     listed: Option<Vec<RepoName>>,
 }
@@ -53,21 +65,26 @@ struct Follower {
 impl Follower {
     /// All that can fail comes before the first change.
     async fn reload(&mut self) -> anyhow::Result<()> {
-        let (daemon, old) = (self.daemon.clone(), self.daemon.config());
-        let whole = Config::load(old.path.as_deref(), &daemon.paths, &[], &daemon.secrets)?;
+        let (watches, old) = (self.watches.clone(), self.watches.services.config());
+        let whole = Config::load(
+            old.path.as_deref(),
+            &watches.services.paths,
+            &[],
+            &watches.services.secrets,
+        )?;
         let listed: Vec<_> = whole.repos.iter().map(|repo| repo.name.clone()).collect();
-        let gives_way = daemon.unless_configured && !listed.is_empty();
+        let gives_way = self.unless_configured && !listed.is_empty();
         let named = if gives_way { Vec::new() } else { self.named.clone() };
-        let new = whole.watching(&named, &daemon.secrets)?;
+        let new = whole.watching(&named, &watches.services.secrets)?;
         let fixed = old.keys_that_need_a_restart(&new);
         if !fixed.is_empty() {
             bail!("A change to {} needs a restart. Restart, or undo that.", fixed.join(", "));
         }
         if new != *old {
-            new.check_keys(&daemon.secrets)?;
-            startup::check_sandboxes(&new, &daemon.sandboxes).await?;
-            let repos = open_repositories(&daemon, &new).await?;
-            apply(&daemon, new, repos)?;
+            new.check_keys(&watches.services.secrets)?;
+            startup::check_sandboxes(&new, &watches.services.sandboxes).await?;
+            let repos = watches.open(&new).await?;
+            apply(&watches, new, repos)?;
         }
         let at_first = self.listed.get_or_insert_with(|| listed.clone());
         let unwatched = listed
@@ -78,79 +95,52 @@ impl Follower {
                 "{name} is not watched, since this daemon was started with the names of others. \
                  Restart it without them."
             )),
-            None if daemon.config().repos.is_empty() => {
+            None if watches.services.config().repos.is_empty() => {
                 Some("The configuration lists no repository, so none is watched.".into())
             }
             None => None,
         };
-        daemon.report("unwatched", notice);
+        watches.services.report("unwatched", notice);
         self.named = named;
         Ok(())
     }
 }
 
-/// The watches that `config` asks for: those that run already, and new ones that are not started.
-async fn open_repositories(
-    daemon: &Arc<Daemon>,
-    config: &Config,
-) -> anyhow::Result<Vec<Arc<Repo>>> {
-    let mut repos = Vec::new();
-    for settings in &config.repos {
-        let runs = |repo: &Arc<Repo>| repo.name == settings.name && !repo.stop.is_cancelled();
-        repos.push(match daemon.repos().into_iter().find(runs) {
-            Some(repo) => repo,
-            None => Repo::open(daemon.clone(), settings.clone()).await?,
-        });
-    }
-    startup::check_distinct(&repos)?;
-    Ok(repos)
-}
-
-fn apply(daemon: &Arc<Daemon>, config: Config, repos: Vec<Arc<Repo>>) -> anyhow::Result<()> {
+fn apply(watches: &Arc<Watches>, config: Config, repos: Vec<Arc<Repo>>) -> anyhow::Result<()> {
     let held = [State::Blocked, State::ReadyForCoding, State::ReadyForMerge, State::Checking];
     let mut affected = Vec::new();
     for (repo, settings) in repos.iter().zip(&config.repos) {
-        let relabelled = daemon.store.note_label_names(repo.id, &settings.policy.labels)?;
-        affected.push((daemon.store.items_in(repo.id, &held)?, relabelled));
+        let relabelled =
+            watches.services.store.note_label_names(repo.id, &settings.policy.labels)?;
+        affected.push((watches.services.store.items_in(repo.id, &held)?, relabelled));
     }
     for (repo, settings) in repos.iter().zip(&config.repos) {
-        lock(&repo.state).policy = Arc::new(settings.policy.clone());
+        repo.state.lock().policy = Arc::new(settings.policy.clone());
     }
-    daemon.slots.set_capacity(config.sandbox.max_parallel);
-    daemon.config.send_replace(Arc::new(config));
-    let before = daemon.repos();
-    replace_watches(daemon, &repos);
+    watches.services.slots.set_capacity(config.sandbox.max_parallel);
+    watches.services.config.send_replace(Arc::new(config));
+    let before = watches.repos();
+    watches.replace(&repos);
     tracing::info!("took the edited configuration");
 
     for (repo, (held, relabelled)) in repos.iter().zip(affected) {
         if is_among(repo, &before) {
-            repo.drivers.poke_all(|| Poke::Plan);
-            held.into_iter().for_each(|number| repo.poke(daemon, number, Poke::Retry));
-            relabelled.into_iter().for_each(|number| repo.poke(daemon, number, Poke::Look));
+            repo.items.broadcast(|| Message::Replan);
+            held.into_iter().for_each(|number| repo.items.send(number, Message::Retry));
+            relabelled.into_iter().for_each(|number| repo.items.send(number, Message::Reread));
         }
     }
     Ok(())
 }
 
-fn replace_watches(daemon: &Arc<Daemon>, repos: &[Arc<Repo>]) {
-    let before = std::mem::replace(&mut *lock(&daemon.repos), repos.to_vec());
-    before.iter().filter(|repo| !is_among(repo, repos)).for_each(|repo| repo.stop.cancel());
-    repos.iter().filter(|repo| !is_among(repo, &before)).for_each(|repo| repo.start(daemon, true));
-    daemon.announce(Change::Everything);
-}
-
-fn is_among(repo: &Arc<Repo>, repos: &[Arc<Repo>]) -> bool {
-    repos.iter().any(|other| Arc::ptr_eq(other, repo))
-}
-
 /// A watch stops by itself when its name passes to another repository.
-async fn reopen_replaced(daemon: &Arc<Daemon>) {
+async fn reopen_replaced(watches: &Arc<Watches>) {
     let mut problem = None;
-    if daemon.repos().iter().any(|repo| repo.stop.is_cancelled()) {
-        match open_repositories(daemon, &daemon.config()).await {
-            Ok(repos) => replace_watches(daemon, &repos),
+    if watches.repos().iter().any(|repo| repo.stop.is_cancelled()) {
+        match watches.open(&watches.services.config()).await {
+            Ok(repos) => watches.replace(&repos),
             Err(error) => problem = Some(format!("{error:#}")),
         }
     }
-    daemon.report("repositories", problem);
+    watches.services.report("repositories", problem);
 }

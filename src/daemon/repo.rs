@@ -1,16 +1,18 @@
 //! A watched repository: what is known of it, and the way to its items.
 
-use super::item::{Drivers, MergeLine, Poke};
-use super::{Change, Daemon, indexer, listing, lock, poller};
-use crate::config::{Policy, RepoSettings};
+use super::connection::Connection;
+use super::mailboxes::{Mailboxes, Message};
+use super::services::{Change, Services};
+use crate::config::{ForgeSettings, Policy, RepoSettings};
 use crate::domain::{Number, RepoName, RepoStatus, Repository, Sha, Timestamp, Trouble};
-use crate::forge::github::{self, RepoApi};
+use crate::driver::{Cause, Error, MergeLine, Result};
+use crate::forge::{self, Forge};
 use crate::git::{Mirror, Remote};
-use crate::store::similar::Index;
-use crate::store::{Cursor, RepoId, Standby};
+use crate::store::{Cursor, RepoId};
 use anyhow::anyhow;
+use parking_lot::Mutex;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::{Notify, OnceCell, watch};
 use tokio_util::sync::CancellationToken;
@@ -24,24 +26,24 @@ pub struct Repo {
     pub id: RepoId,
     /// As configured.
     pub name: RepoName,
-    pub api: RepoApi,
+    pub services: Arc<Services>,
+    pub connection: Arc<Connection>,
     pub state: Mutex<RepoState>,
-    pub drivers: Drivers,
-    /// Makes counting the repository's caps and taking a place under them one step.
-    pub planning: Mutex<()>,
+    pub items: Mailboxes,
+    /// Held for each plan, which makes counting the caps and taking a place under them one step.
     pub merge_line: Mutex<MergeLine>,
     pub synced: watch::Sender<bool>,
     pub has_new_text: Notify,
     pub stop: CancellationToken,
     pub mirror_dir: PathBuf,
+    pub index_file: PathBuf,
     mirror: OnceCell<Mirror>,
-    index_file: PathBuf,
 }
 
 pub struct RepoState {
     pub policy: Arc<Policy>,
     pub facts: Repository,
-    /// When GitHub last gave `facts`. `None` if they are the store's, or in doubt.
+    /// When the forge last gave `facts`. `None` if they are the store's, or in doubt.
     pub verified_at: Option<Timestamp>,
     /// This daemon has taken up what the last one left.
     pub begun: bool,
@@ -54,109 +56,110 @@ pub struct RepoState {
     pub problem: Option<String>,
     pub last_change: Timestamp,
     /// When the present unbroken run of polls began, and when it counts as broken.
-    pub looking: Option<(Timestamp, Timestamp)>,
+    pub polling: Option<(Timestamp, Timestamp)>,
 }
 
 impl Repo {
-    pub async fn open(daemon: Arc<Daemon>, settings: RepoSettings) -> anyhow::Result<Arc<Self>> {
-        let RepoSettings { name, policy, .. } = settings;
-        let (api, host) = (daemon.github.repo(&name), daemon.host());
-        let stored = daemon.store.repo_named(&host, &name)?;
-        let verified_at = stored.is_none().then(|| daemon.now());
+    pub async fn open(
+        services: Arc<Services>,
+        connection: Arc<Connection>,
+        RepoSettings { name, policy, .. }: RepoSettings,
+    ) -> anyhow::Result<Arc<Self>> {
+        let (store, host, now) = (&services.store, &connection.storage_key, connection.forge.now());
+        let stored = store.repo_named(host, &name)?;
+        let verified_at = stored.is_none().then_some(now);
         let (id, facts, cursor) = match stored {
             Some(stored) => stored,
             None => {
-                let facts =
-                    api.repository().await.map_err(|error| anyhow!(explain(&name, &error)))?;
-                let (id, cursor) = daemon.store.save_repo(&host, &name, &facts)?;
+                let facts = connection.forge.repository(&name).await;
+                let facts = facts.map_err(|it| anyhow!(explain(&name, &connection, &it.into())))?;
+                let (id, cursor) = store.save_repo(host, &name, &facts)?;
                 (id, facts, cursor)
             }
         };
-        let file_name = format!("{host}-{}", facts.id);
         Ok(Arc::new(Self {
-            id,
-            api,
-            name,
-            drivers: Drivers::default(),
-            planning: Mutex::default(),
+            items: Mailboxes::new(),
             merge_line: Mutex::default(),
             synced: watch::Sender::new(false),
             has_new_text: Notify::new(),
-            stop: daemon.stop.child_token(),
-            mirror_dir: daemon.paths.mirror(&host, facts.id),
+            stop: services.stop.child_token(),
+            mirror_dir: services.paths.mirror(host, facts.id),
             mirror: OnceCell::new(),
-            index_file: daemon.paths.cache_dir.join(format!("index/{file_name}.db")),
+            index_file: services.paths.cache_dir.join(format!("index/{host}-{}.db", facts.id)),
             state: Mutex::new(RepoState {
                 policy: Arc::new(policy),
-                listed: daemon.store.count_listed(id)?,
-                allowed_hosts: daemon.store.allowed_hosts(id)?,
+                listed: store.count_listed(id)?,
+                allowed_hosts: store.allowed_hosts(id)?,
                 caught_up: false,
                 problem: None,
-                last_change: daemon.now(),
-                looking: None,
+                last_change: now,
+                polling: None,
+                begun: false,
                 facts,
                 verified_at,
-                begun: false,
                 cursor,
             }),
+            id,
+            name,
+            services,
+            connection,
         }))
     }
 
-    pub fn start(self: &Arc<Self>, daemon: &Arc<Daemon>, keep_polling: bool) {
-        daemon.spawn(&self.stop, indexer::keep_indexed(daemon.clone(), self.clone()));
-        if keep_polling {
-            daemon.spawn(&self.stop, poller::keep_polling(daemon.clone(), self.clone()));
-        }
+    pub fn forge(&self) -> &dyn Forge {
+        &*self.connection.forge
+    }
+
+    pub fn forge_settings(&self) -> ForgeSettings {
+        self.services.config().forge(self.connection.name.as_deref()).clone()
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.forge().now()
     }
 
     pub fn policy(&self) -> Arc<Policy> {
-        lock(&self.state).policy.clone()
+        self.state.lock().policy.clone()
     }
 
     pub fn facts(&self) -> Repository {
-        lock(&self.state).facts.clone()
+        self.state.lock().facts.clone()
     }
 
     pub fn cursor(&self) -> Cursor {
-        lock(&self.state).cursor.clone()
+        self.state.lock().cursor.clone()
     }
 
-    pub async fn refresh_if_old(self: &Arc<Self>, daemon: &Arc<Daemon>) -> anyhow::Result<()> {
-        let verified_at = lock(&self.state).verified_at;
-        let is_fresh = verified_at.is_some_and(|at| daemon.age_of(at) < FACTS_HOLD_FOR);
-        if is_fresh && self.facts().name == self.api.name() {
-            return Ok(());
-        }
-        self.refresh(daemon).await
+    pub fn has_fresh_facts(&self) -> bool {
+        let age =
+            self.state.lock().verified_at.map(|at| self.now().duration_since(at).unsigned_abs());
+        age.is_some_and(|age| age < FACTS_HOLD_FOR)
+            && !self.forge().has_moved(&self.name, &self.facts())
     }
 
-    pub async fn refresh(self: &Arc<Self>, daemon: &Arc<Daemon>) -> anyhow::Result<()> {
-        let facts = self.api.repository().await?;
-        let known = self.facts();
+    pub async fn refresh(&self) -> Result<()> {
+        let (facts, known) = (self.forge().repository(&self.name).await?, self.facts());
         if facts != known {
-            daemon.store.save_repo(&daemon.host(), &self.name, &facts)?;
+            self.services.store.save_repo(&self.connection.storage_key, &self.name, &facts)?;
         }
         if facts.id != known.id {
             // The configuration's follower opens it again, as a new watch.
             self.stop.cancel();
-            anyhow::bail!("{} is now another repository", self.name);
+            return Err(format!("{} is now another repository", self.name).as_str().into());
         }
         let is_unarchived = known.archived && !facts.archived;
-        let mut state = lock(&self.state);
-        (state.facts, state.verified_at) = (facts, Some(daemon.now()));
+        let mut state = self.state.lock();
+        (state.facts, state.verified_at) = (facts, Some(self.now()));
         drop(state);
-        if is_unarchived {
-            self.take_up_unfinished(daemon, || Poke::Retry)?;
-        }
-        Ok(())
+        if is_unarchived { self.take_up_unfinished(|| Message::Retry) } else { Ok(()) }
     }
 
-    pub async fn mirror(&self) -> Result<&Mirror, Trouble> {
+    pub async fn mirror(&self) -> std::result::Result<&Mirror, Trouble> {
         self.mirror.get_or_try_init(async || Mirror::open(&self.mirror_dir)).await
     }
 
-    pub async fn remote(&self) -> github::Result<Remote> {
-        Ok(Remote { url: self.facts().clone_url, token: self.api.git_token().await? })
+    pub async fn remote(&self) -> forge::Result<Remote> {
+        self.forge().remote(&self.name, &self.facts()).await
     }
 
     /// Uses the network only for a commit that the mirror lacks.
@@ -166,7 +169,7 @@ impl Repo {
         branch: &str,
         head: &Sha,
         pull: Number,
-    ) -> anyhow::Result<()> {
+    ) -> Result<()> {
         let mirror = self.mirror().await?;
         if !mirror.contains(base).await {
             mirror.fetch_branch(&self.remote().await?, branch).await?;
@@ -177,88 +180,53 @@ impl Repo {
         Ok(())
     }
 
-    /// Runs `work` on the duplicate index, off the async threads.
-    pub async fn with_index<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&mut Index) -> anyhow::Result<T> + Send + 'static,
-    ) -> anyhow::Result<T> {
-        let file = self.index_file.clone();
-        tokio::task::spawn_blocking(move || work(&mut Index::open(file)?)).await?
+    pub fn poll_interval(&self) -> Duration {
+        let active = *self.services.dashboards.borrow() > 0
+            || self.now() < self.state.lock().last_change + ACTIVE_FOR;
+        let settings = self.forge_settings();
+        if active { settings.poll_interval } else { settings.idle_poll_interval }
     }
 
-    pub fn poll_interval(&self, daemon: &Daemon) -> Duration {
-        let active = *daemon.dashboards.borrow() > 0
-            || daemon.now() < lock(&self.state).last_change + ACTIVE_FOR;
-        let github = &daemon.config().github;
-        if active { github.poll_interval } else { github.idle_poll_interval }
+    /// Waits until the forge's share of polls has room for this many requests.
+    pub async fn admit_poll(&self, requests: u32) {
+        self.connection.polls.admit(requests, self.forge_settings().requests_per_minute).await;
     }
 
-    pub fn looking_since(&self, now: Timestamp) -> Timestamp {
-        lock(&self.state).looking.filter(|(_, until)| now <= *until).map_or(now, |(since, _)| since)
+    pub fn polling_since(&self, now: Timestamp) -> Timestamp {
+        self.state.lock().polling.filter(|(_, until)| now <= *until).map_or(now, |(since, _)| since)
     }
 
     /// Why nothing at all is done here for now.
     pub fn standstill(&self) -> Option<String> {
-        let state = lock(&self.state);
+        let (state, name) = (self.state.lock(), &self.name);
         match &state.cursor.standby {
             Some(standby) => Some(format!(
-                "Another fullsend is working on {} ({}), so this one stands by. Stop the other, then run `fullsend resume`.",
-                self.name, standby.url
+                "Another fullsend is working on {name} ({}), so this one stands by. Stop the other, then run `fullsend resume`.",
+                standby.url
             )),
             None => state
                 .facts
                 .archived
-                .then(|| format!("{} is archived, so nothing can be written to it.", self.name)),
+                .then(|| format!("{name} is archived, so nothing can be written to it.")),
         }
     }
 
-    pub fn stand_by(
-        self: &Arc<Self>,
-        daemon: &Arc<Daemon>,
-        standby: Standby,
-    ) -> anyhow::Result<()> {
-        listing::absorb(daemon, self, Vec::new(), |cursor| cursor.standby = Some(standby))?;
-        self.standstill().inspect(|why| tracing::warn!("{why}"));
-        self.drivers.poke_all(|| Poke::Plan);
+    pub fn take_up_unfinished(&self, message: fn() -> Message) -> Result<()> {
+        let unfinished = self.services.store.unfinished_items(self.id)?;
+        unfinished.into_iter().for_each(|number| self.items.send(number, message()));
         Ok(())
     }
 
-    /// Takes over. What happened during the standby was the other installation's, and is backlog.
-    pub fn resume(self: &Arc<Self>, daemon: &Arc<Daemon>) -> anyhow::Result<()> {
-        listing::absorb(daemon, self, Vec::new(), |cursor| {
-            if let (Some(standby), Some(watch)) = (cursor.standby.take(), &mut cursor.watch) {
-                watch.after = cursor.newest.max(standby.at);
-                watch.last_number = Number::MAX;
-            }
-        })?;
-        self.take_up_unfinished(daemon, || Poke::Look)
-    }
-
-    pub fn take_up_unfinished(
-        self: &Arc<Self>,
-        daemon: &Arc<Daemon>,
-        poke: fn() -> Poke,
-    ) -> anyhow::Result<()> {
-        for number in daemon.store.unfinished_items(self.id)? {
-            self.poke(daemon, number, poke());
-        }
-        Ok(())
-    }
-
-    pub fn set_problem(&self, daemon: &Daemon, error: Option<&anyhow::Error>) {
-        let problem = error.map(|error| match error.downcast_ref() {
-            Some(error) => explain(&self.name, error),
-            None => format!("{}: {error:#}", self.name),
-        });
-        if std::mem::replace(&mut lock(&self.state).problem, problem.clone()) != problem {
+    pub fn set_problem(&self, error: Option<&Error>) {
+        let problem = error.map(|error| explain(&self.name, &self.connection, error));
+        if std::mem::replace(&mut self.state.lock().problem, problem.clone()) != problem {
             problem.inspect(|problem| tracing::warn!("{problem}"));
         }
-        daemon.announce(Change::Health);
+        self.services.announce(Change::Health);
     }
 
     pub fn status(&self) -> RepoStatus {
-        let standstill = self.standstill();
-        let state = lock(&self.state);
+        let (standstill, state) = (self.standstill(), self.state.lock());
         RepoStatus {
             name: self.name.clone(),
             synced: *self.synced.borrow(),
@@ -269,22 +237,18 @@ impl Repo {
     }
 }
 
-impl Daemon {
-    fn host(&self) -> String {
-        self.config().github.api_host().to_owned()
-    }
-}
-
-fn explain(name: &RepoName, error: &github::Error) -> String {
-    match error {
-        github::Error::NotFound | github::Error::Gone => {
+fn explain(name: &RepoName, connection: &Connection, error: &Error) -> String {
+    let address = if connection.name.is_some() { "url" } else { "api_url" };
+    match error.cause {
+        Cause::Forge(forge::Error::NotFound | forge::Error::Gone) => {
             format!(
                 "The repository {name} was not found. Check its name, and that the token may see it."
             )
         }
-        github::Error::Unavailable(_) => {
-            format!("Cannot reach {name}: {error}. Check the network and `api_url`.")
+        Cause::Forge(forge::Error::Unavailable(_)) => {
+            format!("Cannot reach {name}: {error}. Check the network and `{address}`.")
         }
-        _ => format!("Cannot read {name}: {error}."),
+        Cause::Forge(_) => format!("Cannot read {name}: {error}."),
+        _ => format!("{name}: {error}"),
     }
 }

@@ -1,23 +1,42 @@
 //! Everything that has to be right before the daemon starts, each with one clear message.
 
-use super::repo::Repo;
-use super::{Change, Daemon, Options, lock, pacer, random_id, slots};
+use super::connection::Connection;
+use super::services::{Change, Services, random_id};
+use super::slots::Slots;
+use super::watches::Watches;
 use crate::budget::Ledger;
-use crate::config::{Config, Paths};
-use crate::forge::github::{self, Credentials, GitHub, credentials};
+use crate::config::{Config, Paths, Secrets};
+use crate::domain::RepoName;
+use crate::forge::{self, Forge};
 use crate::runner::Runner;
 use crate::sandbox::Sandboxes;
 use crate::store::Store;
-use anyhow::{Context, anyhow, bail};
-use futures::{StreamExt, TryStreamExt};
+use anyhow::{Context, bail};
+use parking_lot::Mutex;
 use std::collections::BTreeSet;
 use std::fs::{File, TryLockError};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use tempfile::TempDir;
 use tokio::sync::{broadcast, watch};
+use tokio_util::sync::CancellationToken;
 
 /// In the cache: the copy of the store that a dry run works on, and its runs.
 const DRY_RUN: &str = "dry-run";
+
+pub struct Options {
+    pub config: Config,
+    /// The repositories that the command line named, which a new configuration does not change.
+    pub named: Vec<RepoName>,
+    /// `named` count only while the configuration lists no repository.
+    pub unless_configured: bool,
+    pub paths: Paths,
+    pub secrets: Secrets,
+    /// Stands in for the forge of the first repository.
+    pub forge: Option<Arc<dyn Forge>>,
+    pub once: bool,
+    pub dry_run: bool,
+    pub stop: CancellationToken,
+}
 
 /// What the daemon holds for as long as it runs.
 pub struct Held {
@@ -25,14 +44,18 @@ pub struct Held {
     _scratch: Option<TempDir>,
 }
 
-pub async fn start(options: Options) -> anyhow::Result<(Arc<Daemon>, Held)> {
-    let Options { config, named, unless_configured, paths, secrets, dry_run, stop, .. } = options;
-    if config.repos.is_empty() {
+pub async fn start(options: Options) -> anyhow::Result<(Arc<Watches>, Held)> {
+    let Options { config, paths, secrets, forge, once, dry_run, stop, .. } = options;
+    let Some(first) = config.repos.first() else {
         bail!("There is no repository to watch. Name one, as in `fullsend daemon OWNER/REPO`.");
-    }
+    };
     paths.create()?;
     let only_daemon = take_lock(&paths)?;
-    let github = GitHub::new(&config.github, credentials(&config.github, &secrets).await?)?;
+    let settings = config.forge(first.forge.as_deref());
+    let forge = match forge {
+        Some(forge) => forge,
+        None => forge::connect(settings, &secrets).await?,
+    };
     config.check_keys(&secrets)?;
 
     let mut store = Store::open(&paths.store)?;
@@ -46,85 +69,41 @@ pub async fn start(options: Options) -> anyhow::Result<(Arc<Daemon>, Held)> {
     }
     store.interrupt_runs()?;
     let sandboxes = Sandboxes::new(&config.sandbox, &paths.cache_dir);
-    let (account, ()) =
-        tokio::try_join!(account(&github, &store), check_sandboxes(&config, &sandboxes))?;
+    let (connection, ()) = tokio::try_join!(
+        Connection::sign_in(forge.clone(), settings, &store),
+        check_sandboxes(&config, &sandboxes)
+    )?;
 
     let max_parallel = config.sandbox.max_parallel;
     let (config, changes) = (watch::Sender::new(Arc::new(config)), broadcast::Sender::new(1024));
-    let (in_force, clock, dashboards) = (config.subscribe(), github.clone(), changes.clone());
+    let (in_force, clock, dashboards) = (config.subscribe(), forge.clone(), changes.clone());
     let ledger = Ledger::new(
         store.clone(),
         move || in_force.borrow().budget.clone(),
         move || clock.now(),
         move |item| drop(dashboards.send(Change::Item(item))),
     );
-    let daemon = Arc::new(Daemon {
+    let services = Services {
         installation: installation(&store)?,
-        account: Mutex::new(account),
         runs_dir: scratch.as_ref().map_or(&*paths.state_dir, TempDir::path).join("runs"),
+        clock: forge,
         runner: Runner::new(sandboxes.clone(), secrets.clone(), &paths.cache_dir),
         ledger: Arc::new(ledger),
-        slots: slots::Slots::new(max_parallel, store.setting("paused")?.as_deref() == Some("true")),
-        polls: pacer::Pacer::default(),
-        listings: pacer::Pacer::default(),
-        repos: Mutex::default(),
+        slots: Slots::new(max_parallel, store.setting("paused")?.as_deref() == Some("true")),
         problems: Mutex::default(),
-        changes,
         dashboards: watch::Sender::new(0),
         stop: stop.child_token(),
         tasks: tokio_util::task::TaskTracker::new(),
+        changes,
         config,
-        named,
-        unless_configured,
         paths,
         secrets,
         dry_run,
         store,
-        github,
         sandboxes,
-    });
-    let settings = daemon.config().repos.clone();
-    let opening =
-        futures::stream::iter(settings).map(|settings| Repo::open(daemon.clone(), settings));
-    let repos: Vec<Arc<Repo>> = opening.buffered(4).try_collect().await?;
-    check_distinct(&repos)?;
-    for repo in &repos {
-        daemon.store.note_label_names(repo.id, &repo.policy().labels)?;
-    }
-    *lock(&daemon.repos) = repos;
-    Ok((daemon, Held { _lock: only_daemon, _scratch: scratch }))
-}
-
-pub(super) fn check_distinct(repos: &[Arc<Repo>]) -> anyhow::Result<()> {
-    for (at, repo) in repos.iter().enumerate() {
-        if let Some(twin) = repos[..at].iter().find(|known| known.id == repo.id) {
-            bail!(
-                "{} and {} are one repository, which was renamed. Name it once.",
-                twin.name,
-                repo.name
-            );
-        }
-    }
-    Ok(())
-}
-
-impl Daemon {
-    /// After GitHub has turned the token down: `gh` may have a new one.
-    pub(super) async fn renew_token(&self) -> anyhow::Result<()> {
-        if let Credentials::Token(token) = credentials(&self.config().github, &self.secrets).await?
-        {
-            self.github.replace_token(token);
-        }
-        Ok(())
-    }
-
-    pub(super) async fn refresh_account(&self) -> anyhow::Result<()> {
-        let login = self.github.account().await?.login;
-        if std::mem::replace(&mut *lock(&self.account), login.clone()) != login {
-            self.store.set("account", &login)?;
-        }
-        Ok(())
-    }
+    };
+    let watches = Watches::new(Arc::new(services), connection, !once);
+    Ok((Arc::new(watches), Held { _lock: only_daemon, _scratch: scratch }))
 }
 
 fn take_lock(paths: &Paths) -> anyhow::Result<File> {
@@ -137,29 +116,6 @@ fn take_lock(paths: &Paths) -> anyhow::Result<File> {
             "A daemon is running already. Use `fullsend tui` to see it, or `fullsend shutdown` to stop it."
         ),
         Err(TryLockError::Error(error)) => Err(error).with_context(cannot_lock),
-    }
-}
-
-/// A daemon that has run before starts without a network too, and waits for one.
-async fn account(github: &GitHub, store: &Store) -> anyhow::Result<String> {
-    let known = store.setting("account")?;
-    match (github.account().await, known) {
-        (Ok(account), known) => {
-            if known.as_ref() != Some(&account.login) {
-                store.set("account", &account.login)?;
-            }
-            Ok(account.login)
-        }
-        (Err(github::Error::Unavailable(_) | github::Error::RateLimited { .. }), Some(known)) => {
-            Ok(known)
-        }
-        (Err(github::Error::Unauthorized), _) => Err(anyhow!(
-            "GitHub does not accept the token: it is wrong or has expired. Set a new one in GH_TOKEN, \
-             or run `gh auth login`."
-        )),
-        (Err(error), _) => Err(anyhow!(
-            "Cannot sign in: {error}. Check the network and `api_url`, then start again."
-        )),
     }
 }
 

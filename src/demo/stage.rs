@@ -41,6 +41,7 @@ impl Stage {
             secrets,
             once: false,
             dry_run: false,
+            forge: None,
             stop: stop.clone(),
         }));
         let mut stage = Self { paths, repo, stop, daemon, _model: model, _folder: folder };

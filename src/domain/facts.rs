@@ -56,6 +56,19 @@ pub struct Issue {
     pub url: String,
 }
 
+/// What an item began as. An issue's own pull request is part of the issue's item.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Issue,
+    Pull,
+}
+
+impl Kind {
+    pub fn of(is_pull: bool) -> Self {
+        if is_pull { Self::Pull } else { Self::Issue }
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Comment {
     pub id: u64,

@@ -17,6 +17,12 @@ pub enum Progress<T> {
     Cancelled,
 }
 
+impl<T: Clone> From<Result<&T, &str>> for Progress<T> {
+    fn from(outcome: Result<&T, &str>) -> Self {
+        outcome.map_or_else(|why| Self::Failed(why.into()), |done| Self::Done(done.clone()))
+    }
+}
+
 impl<T> Progress<T> {
     pub fn done(&self) -> Option<&T> {
         match self {
@@ -57,8 +63,6 @@ pub struct Attempt {
     pub discreet: bool,
     pub assignment: Assignment,
     pub progress: Progress<CodeReport>,
-    /// A maintainer let this change be pushed.
-    pub released: bool,
     pub pushed: bool,
     /// A hash of the settings that its change was tested under.
     #[serde(default)]

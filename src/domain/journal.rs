@@ -1,4 +1,4 @@
-//! The journal: what became of each write to GitHub.
+//! The journal: what became of each write to a forge.
 
 use super::{Sha, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -10,12 +10,13 @@ pub type Journal = BTreeMap<String, Receipt>;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
     pub at: Timestamp,
-    pub landing: Landing,
+    #[serde(rename = "landing")]
+    pub outcome: WriteOutcome,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Landing {
+pub enum WriteOutcome {
     /// Stored before the write is sent. It stays if the answer never comes.
     Unknown,
     Done {
@@ -24,4 +25,14 @@ pub enum Landing {
     /// A push found someone else's commits on the branch, which ends at this one.
     Overtaken(Sha),
     Refused(String),
+}
+
+impl WriteOutcome {
+    pub fn refusal(&self) -> Option<&str> {
+        if let Self::Refused(why) = self { Some(why) } else { None }
+    }
+
+    pub fn url(&self) -> Option<&String> {
+        if let Self::Done { url } = self { url.as_ref() } else { None }
+    }
 }

@@ -1,5 +1,6 @@
 //! The vocabulary that every other module shares. No I/O.
 
+mod authority;
 mod checks;
 mod facts;
 mod file_change;
@@ -13,6 +14,7 @@ mod record;
 mod report;
 mod request;
 mod result;
+mod stage;
 mod state;
 mod task;
 mod test_result;
@@ -20,6 +22,7 @@ mod transcript;
 mod view;
 mod watch;
 
+pub use authority::*;
 pub use checks::*;
 pub use facts::*;
 pub use file_change::*;
@@ -34,6 +37,7 @@ pub use record::*;
 pub use report::*;
 pub use request::*;
 pub use result::*;
+pub use stage::*;
 pub use state::*;
 pub use task::*;
 pub use test_result::*;

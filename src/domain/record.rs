@@ -1,8 +1,8 @@
 //! All that the planner remembers of an item.
 
 use super::{
-    Assignment, Attempt, Brief, CheckResult, Label, Merged, Number, Round, RunKey, Sha,
-    StatusState, TestResult, TestRun, Timestamp, TriagePass, Trouble, Via,
+    Attempt, Authority, Cause, CheckResult, Merged, Number, RequestKey, Round, RunKey, Sha, Stage,
+    StatusState, TestResult, TestRun, Timestamp, TriagePass, Trigger, Trouble,
 };
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,21 +10,13 @@ use std::collections::{BTreeMap, BTreeSet};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub trace_id: String,
-    pub stage: Stage,
+    stage: Stage,
     /// The latest pull request, open or not.
     pub pull: Option<Number>,
-
-    /// The words that agents may read, and the hash of the text that they came from.
-    pub brief: Brief,
-    pub granted_text: Option<String>,
-    /// The head of an outsider's pull request that reviewers may run.
-    pub granted_head: Option<Sha>,
-    /// A writer stands behind the present work, so it may go on to code.
-    pub may_code: bool,
+    pub authority: Authority,
     pub reopened: bool,
     pub loops: Loops,
 
-    pub grants: Vec<Grant>,
     pub passes: Vec<TriagePass>,
     pub attempts: Vec<Attempt>,
     pub checks: Vec<CheckResult>,
@@ -40,11 +32,25 @@ pub struct Record {
 
     pub seen: Seen,
     pub troubles: BTreeMap<RunKey, Trouble>,
-    /// What is still to be written to GitHub, oldest first.
+    /// What is still to be written to the forge, oldest first.
     pub outbox: Vec<Notice>,
 }
 
 impl Record {
+    pub fn new(trace_id: String, seen: Seen) -> Self {
+        Self { trace_id, seen, ..Self::default() }
+    }
+
+    pub fn stage(&self) -> &Stage {
+        &self.stage
+    }
+
+    /// The only way to another stage. Returns the one that was left, if the trigger concerns it.
+    pub fn advance(&mut self, trigger: Trigger) -> Option<Stage> {
+        let next = self.stage.after(trigger)?;
+        Some(std::mem::replace(&mut self.stage, next))
+    }
+
     /// Whether fullsend has ever worked on it.
     pub fn is_handled(&self) -> bool {
         !(self.passes.is_empty()
@@ -78,53 +84,6 @@ impl Record {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Stage {
-    /// Not judged yet.
-    #[default]
-    New,
-    Backlog,
-    /// The text changed. Triage starts again once it rests.
-    Settling,
-    /// Waits for a go-ahead to start this.
-    Asking(Start),
-    Triaging,
-    /// Triage suspects a vulnerability, and the repository is public.
-    Withheld,
-    Duplicate,
-    NotReady,
-    NotReproducible,
-    NoAction,
-    /// A person applied one of triage's labels.
-    Marked(Label),
-    ReadyForCoding {
-        assignment: Assignment,
-        asked: bool,
-    },
-    Coding,
-    Pushing,
-    Checking,
-    ReadyForReview,
-    Reviewing,
-    Split,
-    Approved,
-    /// Someone else's pull request waits for its author.
-    ChangesRequested,
-    NeedsHuman,
-    Merged,
-    /// With the triage label that explains it, if any.
-    Closed(Option<Label>),
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Start {
-    Triage,
-    Code { guidance: Option<String> },
-    Review,
-}
-
 /// Turns of each loop since a writer last asked for something.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Loops {
@@ -132,36 +91,6 @@ pub struct Loops {
     pub reworks: u32,
     /// Attempts forced by a moving base branch or by someone else's push.
     pub catch_ups: u32,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Grant {
-    pub at: Timestamp,
-    /// `None` where `outsiders = "triage"` granted it.
-    pub by: Option<String>,
-    /// `None` where opening or editing the issue was the request.
-    pub via: Option<Via>,
-    pub scope: Scope,
-    /// The text's hash, or the commit.
-    pub pin: String,
-    /// How often the item had become `needs-human` by then.
-    #[serde(default)]
-    pub earlier_halts: usize,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Scope {
-    Triage,
-    TriageAndCode,
-    Code,
-    Review,
-    Push,
-    Edit,
-    Disclosure,
-    Budget,
-    /// Set-up may reach the network at the pinned commit.
-    Dependencies,
 }
 
 /// Why an item became `needs-human`.
@@ -172,27 +101,6 @@ pub struct Halt {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Cause {
-    Stopped { by: String },
-    Rejected { by: String },
-    PullClosed,
-    IssueGone,
-    TriageFailed,
-    NeedsDecision,
-    CoderFailed,
-    GaveUp,
-    NoChange,
-    SameChange,
-    TestsStillFail,
-    Secret,
-    CheckFixCap(u32),
-    CheckDeadline,
-    ReworkCap(u32),
-    CatchUpCap(u32),
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct MergeOrder {
     pub at: Timestamp,
     pub round: usize,
@@ -200,7 +108,7 @@ pub struct MergeOrder {
     pub by: Option<String>,
     /// Why fullsend's own last look called it off.
     pub withdrawn: Option<String>,
-    /// Since when it has waited for GitHub to say whether it can be merged.
+    /// Since when it has waited for the forge to say whether it can be merged.
     #[serde(default)]
     pub unknown_since: Option<Timestamp>,
 }
@@ -224,9 +132,12 @@ pub struct Seen {
     pub head_since: Timestamp,
     #[serde(default)]
     pub draft: bool,
-    pub taken: BTreeSet<String>,
+    pub taken: BTreeSet<RequestKey>,
+    /// The journal's keys of fullsend's own label writes whose events have shown up, or are late.
+    pub claimed_labels: BTreeSet<String>,
+    pub overdue_labels: BTreeSet<String>,
     /// Requests that wait to settle, or for their author's rights.
-    pub waiting: BTreeMap<String, Sight>,
+    pub waiting: BTreeMap<RequestKey, Viewed>,
     /// The labels that fullsend put on, by the names that they had then. `None` before the first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub own_labels: Option<BTreeSet<(Number, String)>>,
@@ -234,7 +145,7 @@ pub struct Seen {
 
 /// What a person had before them when they asked, as far as fullsend can tell.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Sight {
+pub struct Viewed {
     pub noticed_at: Timestamp,
     pub text: Option<String>,
     pub head: Option<Sha>,
@@ -247,7 +158,7 @@ pub struct Sight {
 #[serde(rename_all = "kebab-case")]
 pub enum Notice {
     React { comment: u64 },
-    Reply { to: String, on: Number, text: String },
+    Reply { to: RequestKey, on: Number, text: String },
     Reopen { pass: usize },
     Triage { pass: usize },
     CloseDuplicate { pass: usize },

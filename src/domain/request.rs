@@ -90,6 +90,41 @@ pub enum Via {
     },
 }
 
+/// Names a request that was made on the forge. One comment can hold several commands.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum RequestKey {
+    Comment { id: u64, command: String },
+    Event(u64),
+    Review(u64),
+}
+
+impl From<RequestKey> for String {
+    fn from(key: RequestKey) -> Self {
+        match key {
+            RequestKey::Comment { id, command } => format!("comment-{id}-{command}"),
+            RequestKey::Event(id) => format!("event-{id}"),
+            RequestKey::Review(id) => format!("review-{id}"),
+        }
+    }
+}
+
+impl TryFrom<String> for RequestKey {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let parts: Vec<_> = text.splitn(3, '-').collect();
+        match (&parts[..], parts.get(1).and_then(|id| id.parse().ok())) {
+            (["comment", _, command], Some(id)) => {
+                Ok(Self::Comment { id, command: (*command).into() })
+            }
+            (["event", _], Some(id)) => Ok(Self::Event(id)),
+            (["review", _], Some(id)) => Ok(Self::Review(id)),
+            _ => Err(format!("{text:?} names no request")),
+        }
+    }
+}
+
 /// A line of the audit log.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Audit {

@@ -74,6 +74,13 @@ pub struct Assignment {
     pub failed_checks: Vec<Check>,
 }
 
+impl Assignment {
+    /// Whether it is about a change that has been pushed already.
+    pub fn is_rework(&self) -> bool {
+        self.purpose != Purpose::Fix
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Purpose {

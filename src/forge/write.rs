@@ -1,6 +1,6 @@
 //! All that fullsend ever writes to a forge, and the forge's answer.
 
-use crate::domain::{Comment, Landing, MergeMethod, Number, Pull, Sha, StatusState};
+use crate::domain::{Comment, MergeMethod, Number, Pull, Sha, StatusState, WriteOutcome};
 use crate::guard::Markdown;
 use serde::Serialize;
 use std::fmt;
@@ -69,8 +69,8 @@ pub enum Write {
 }
 
 impl Write {
-    /// Writes that are hard to take back go out only straight after a new observation and plan.
-    pub fn needs_fresh_look(&self) -> bool {
+    /// Such a write goes out only straight after a new observation and plan.
+    pub fn is_hard_to_undo(&self) -> bool {
         matches!(
             self,
             Self::Merge { .. }
@@ -132,13 +132,13 @@ pub enum Applied {
 }
 
 impl Applied {
-    pub fn landing(&self) -> Landing {
+    pub fn outcome(&self) -> WriteOutcome {
         match self {
-            Self::Done => Landing::Done { url: None },
-            Self::Comment(comment) => Landing::Done { url: Some(comment.url.clone()) },
-            Self::Pull(pull) => Landing::Done { url: Some(pull.url.clone()) },
-            Self::Overtaken(tip) => Landing::Overtaken(tip.clone()),
-            Self::Refused(why) => Landing::Refused(why.clone()),
+            Self::Done => WriteOutcome::Done { url: None },
+            Self::Comment(comment) => WriteOutcome::Done { url: Some(comment.url.clone()) },
+            Self::Pull(pull) => WriteOutcome::Done { url: Some(pull.url.clone()) },
+            Self::Overtaken(tip) => WriteOutcome::Overtaken(tip.clone()),
+            Self::Refused(why) => WriteOutcome::Refused(why.clone()),
         }
     }
 }

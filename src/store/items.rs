@@ -3,13 +3,12 @@
 use super::columns::{Json, Millis, Queries, json, json_or_null, time_or_null};
 use super::{ItemId, RepoId, Result, Store, day_of};
 use crate::domain::{
-    Ask, Audit, Check, Comment, Number, Record, RunKey, Sha, Stage, State, Status, Timestamp,
-    Trouble,
+    Ask, Audit, Check, Comment, Number, Record, RunKey, Sha, State, Status, Timestamp, Trouble,
 };
 use rusqlite::{Transaction, params};
 use serde::{Deserialize, Serialize};
 
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Stored {
     pub record: Record,
     /// `None` until the planner has looked at it.
@@ -70,7 +69,7 @@ impl Store {
         let ItemId { repo, number } = item;
         let record = commit.record;
         let has_no_pull_yet = record.attempts.last().is_some_and(|attempt| attempt.pull.is_none());
-        let opening = has_no_pull_yet && matches!(record.stage, Stage::Coding | Stage::Pushing);
+        let opening = has_no_pull_yet && record.stage().is_coding();
         self.transact(|db| {
             save_status(db, item, commit.status, commit.at)?;
             db.run(

@@ -11,7 +11,6 @@ mod open;
 mod repos;
 mod rows;
 mod runs;
-pub mod similar;
 mod spend;
 mod stats;
 

@@ -1,6 +1,8 @@
 //! Opening the store. One that is damaged or too new is refused, and left as it is.
 
 use super::Store;
+use super::columns::{Queries, json};
+use crate::domain::Record;
 use anyhow::{Context, bail};
 use rusqlite::{Connection, ErrorCode};
 use rusqlite_migration::{M, Migrations};
@@ -8,12 +10,18 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+#[path = "migrations/typed_stages.rs"]
+mod typed_stages;
+
 /// Never edit one that has been released: add the next.
-const MIGRATIONS: &[M] = &[
-    M::up(include_str!("migrations/001_initial.sql")),
-    M::up(include_str!("migrations/002_named_caps.sql")),
-    M::up(include_str!("migrations/003_estimated_spend.sql")),
-];
+fn migrations() -> Vec<M<'static>> {
+    vec![
+        M::up(include_str!("migrations/001_initial.sql")),
+        M::up(include_str!("migrations/002_named_caps.sql")),
+        M::up(include_str!("migrations/003_estimated_spend.sql")),
+        M::up_with_hook("", typed_stages::migrate),
+    ]
+}
 
 impl Store {
     pub fn open(path: &Path) -> anyhow::Result<Self> {
@@ -36,7 +44,7 @@ impl Store {
             );
         }
         let version: usize = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        if version > MIGRATIONS.len() {
+        if version > migrations().len() {
             bail!(
                 "The store {shown} is from a newer fullsend. Upgrade fullsend; the store is unchanged."
             );
@@ -45,7 +53,11 @@ impl Store {
         db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304;")
             .with_context(cannot_open)?;
         db.set_prepared_statement_cache_capacity(96);
-        Migrations::from_slice(MIGRATIONS).to_latest(&mut db).with_context(cannot_open)?;
+        match version {
+            0 => Migrations::new(migrations()).to_latest(&mut db).with_context(cannot_open)?,
+            _ if version < migrations().len() => migrate(&mut db, path, version)?,
+            _ => {}
+        }
         Ok(Self(Arc::new(Mutex::new(db))))
     }
 
@@ -54,6 +66,29 @@ impl Store {
         self.db().execute("VACUUM INTO ?", [path.to_string_lossy()])?;
         Self::open(path)
     }
+}
+
+/// Keeps a copy of the old store until every record of the new one has been read.
+fn migrate(db: &mut Connection, path: &Path, version: usize) -> anyhow::Result<()> {
+    let copy = path.with_added_extension(format!("format-{version}"));
+    let (shown, shown_copy) = (path.display(), copy.display());
+    let keep = || -> anyhow::Result<()> {
+        std::fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(&copy)?;
+        Ok(db.execute("VACUUM INTO ?", [copy.to_string_lossy()]).map(drop)?)
+    };
+    keep().with_context(|| {
+        format!("Cannot copy the store {shown} before its upgrade, so it is unchanged")
+    })?;
+    let mut upgrade = || -> anyhow::Result<()> {
+        Migrations::new(migrations()).to_latest(db)?;
+        Ok(db
+            .all("SELECT record FROM items", [], |row| json::<Record>(row, 0).map(drop))
+            .map(drop)?)
+    };
+    upgrade().with_context(|| {
+        format!("Cannot upgrade the store {shown}. {shown_copy} is a copy of it as it was")
+    })?;
+    Ok(std::fs::remove_file(copy)?)
 }
 
 fn damage(db: &Connection) -> rusqlite::Result<Option<String>> {

@@ -2,62 +2,57 @@
 //!
 //! [`plan`] sees state, never events, so a missed or repeated poll is harmless. It returns all the
 //! writes and runs that are wanted *now*; whatever an earlier plan wanted is forgotten.
+//!
+//! `intake` and `phases` change the record, and its stage only through the table in
+//! [`Stage::after`]. `gate`, `writes` and `report` only read it.
 
-mod as_merged;
-mod catch_up;
-mod checks;
-mod ci;
-mod code;
-mod commit_status;
-mod decision;
-mod effect;
-mod findings;
 mod gate;
-mod go_ahead;
-mod holds;
 mod intake;
-mod label_events;
-mod labels;
-mod lifecycle;
-mod merge;
+mod item;
+mod keys;
 mod observed;
-mod outbox;
-mod push;
-mod queue;
-mod reasons;
-mod requests;
-mod review;
-mod runs;
-mod status;
-mod tally;
-mod testing;
-mod timeline;
-mod triage;
-mod wording;
+mod phases;
+mod report;
 mod writes;
 
-pub use crate::forge::{Applied, Write};
-pub use effect::Effect;
-pub use go_ahead::opening_ask;
-pub use intake::people_to_look_up;
-pub use lifecycle::orphan_record;
-pub use merge::is_merge_key;
-pub use observed::{Base, Needs, Observed, Ownership};
-pub use push::{branch_name, issue_of_pull, pull_key};
-pub use status::backlog_status;
-pub use tally::tally;
-pub use timeline::timeline;
+pub use gate::holds::new_pull_hold;
+pub use gate::orders::Merging;
+pub use intake::requests::people_to_look_up;
+pub use keys::{WriteKey, branch_name, issue_of_pull, merge_keys, pull_key};
+pub use observed::{Base, Details, Installation, Local, Observed, Ownership, Unreadable};
+pub use phases::lifecycle::orphan_record;
+pub use phases::review::tally;
+pub use report::question::opening_ask;
+pub use report::status::{backlog_status, failure_status};
+pub use report::timeline::timeline;
+pub use writes::Effect;
 
-use crate::config::Policy;
+use crate::config::{MergeMode, Policy};
 use crate::domain::{
     Ask, Audit, Record, Request, RunKey, RunOrder, RunOutcome, Stage, Status, Timestamp, Trouble,
 };
-use crate::guard;
-use std::time::Duration;
+use gate::auto_merge::auto_merge_hold;
+use gate::holds::waits_for_rights;
+use gate::orders::{merge_progress, wants_merge_turn};
+use intake::dispatch::answer_request;
+use intake::requests::{Incoming, RIGHTS_RETRY, drop_waiting_if_stopped, take_requests};
+use item::{Item, later};
+use phases::bookkeeping::{note_own_labels, note_status, prune_outbox};
+use phases::checks::follow_checks;
+use phases::code::code_once_free;
+use phases::lifecycle::{follow_forge, on_arrival};
+use phases::merge::follow_merge;
+use phases::push::{follow_push, resolve_any_conflict};
+use phases::review::{follow_round, review_once_shown};
+use phases::runs::{retry_local_trouble, take_run, wanted_runs};
+use phases::triage::triage_once_settled;
+use report::question::{ask_for, open_question};
+use report::status::{blocking_trouble, status};
+use writes::due_effects;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Input {
-    /// From the dashboard or the command line. Requests on GitHub are read from the observation.
+    /// From the dashboard or the command line. Requests on the forge are read from the observation.
     Request(Request),
     Finished(RunKey, Box<RunOutcome>),
     /// The daemon or its configuration is new, so local trouble may be gone.
@@ -74,7 +69,7 @@ pub struct Plan {
     pub status: Status,
     pub ask: Option<Ask>,
     pub trouble: Option<Trouble>,
-    /// GitHub's requests first, then one entry for each [`Input::Request`].
+    /// The forge's requests first, then one entry for each [`Input::Request`].
     pub audit: Vec<Audit>,
     /// It wakes to learn whether a post landed, with more to write either way.
     pub has_post_in_doubt: bool,
@@ -86,25 +81,24 @@ pub struct Plan {
     /// It needs the repository's turn to merge, or must keep it.
     pub wants_merge_turn: bool,
     pub wake: Option<Timestamp>,
-    pub glance: Option<Glance>,
+    pub extra_poll: Option<ExtraPoll>,
 }
 
-/// How far an ordered merge has come, short of merged.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Merging {
-    Ordered,
-    /// It is being tested as merged, or waits for its turn to be.
-    Testing,
-    WithGitHub,
+impl Plan {
+    /// Whether a daemon that starts has to take the item up.
+    pub fn is_busy(&self) -> bool {
+        let is_due = self.wake.is_some() || self.extra_poll.is_some() || self.trouble.is_some();
+        is_due || !self.runs.is_empty() || !self.effects.is_empty()
+    }
 }
 
-/// What to keep an eye on, because the issue list does not show its changes.
+/// How to poll for what a pull request waits on, since the issue list does not show it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Glance {
+pub enum ExtraPoll {
     /// The item moves on as soon as its checks do.
-    Checks,
+    Quick,
     /// Reviews, late checks and conflicts matter, in good time.
-    Pull,
+    Slow,
 }
 
 pub fn plan(
@@ -114,138 +108,72 @@ pub fn plan(
     policy: &Policy,
     now: Timestamp,
 ) -> Plan {
-    let mut planner = Planner {
-        record: record.clone(),
-        observed,
-        policy,
-        now,
-        text: guard::text_hash(&observed.issue.title, &observed.issue.body),
-        out: Plan::default(),
-    };
-    planner.follow_clock();
-    let mut calls = planner.intake(inputs.iter().any(|input| matches!(input, Input::Request(_))));
-    planner.follow_github();
+    let item = &mut Item::new(record.clone(), observed, policy, now);
+    let mut requests = take_requests(item, inputs.iter().any(|it| matches!(it, Input::Request(_))));
+    follow_forge(item);
     for input in inputs {
         match input {
             Input::Request(request) => {
-                planner.drop_waiting_if_stopped(request);
-                calls.push(intake::Call::local(request, &record.seen, now));
+                drop_waiting_if_stopped(item, request);
+                requests.push(Incoming::local(request, &record.seen, now));
             }
-            Input::Finished(key, outcome) => planner.take_run(key, outcome),
-            Input::Retry => planner.retry_local_trouble(),
+            Input::Finished(key, outcome) => take_run(item, key, outcome),
+            Input::Retry => retry_local_trouble(item),
         }
     }
-    for call in calls {
-        planner.answer(call);
+    let audit = requests.into_iter().map(|asked| answer_request(item, asked)).collect();
+    advance(item);
+
+    let mut plan = Plan { audit, merging: merge_progress(item), ..Plan::default() };
+    if !observed.is_ignored() {
+        note_status(item);
+        note_own_labels(item);
+        plan.runs = wanted_runs(item);
+        (plan.effects, plan.has_post_in_doubt) = due_effects(item);
+        plan.ask = open_question(item).map(|question| ask_for(item, &question));
+        plan.trouble = blocking_trouble(item);
+        plan.wants_merge_turn = wants_merge_turn(item);
+        if waits_for_rights(item) {
+            item.wake_in(RIGHTS_RETRY);
+        }
     }
-    planner.advance();
-    planner.finish()
+    (plan.status, plan.extra_poll) = (status(item, &plan), extra_poll(item));
+    let (record, forget) = (std::mem::take(&mut item.record), std::mem::take(&mut item.forget));
+    Plan { record, forget, extend_budget: item.extend_budget.take(), wake: item.wake.get(), ..plan }
 }
 
-struct Planner<'a> {
-    record: Record,
-    observed: &'a Observed,
-    policy: &'a Policy,
-    now: Timestamp,
-    /// The hash of the item's present title and body.
-    text: String,
-    out: Plan,
-}
-
-impl Planner<'_> {
-    /// Hands each phase over to the next until the item has to wait.
-    fn advance(&mut self) {
-        loop {
-            self.tidy_outbox();
-            if self.observed.is_ignored() {
-                return;
-            }
-            let before = self.record.stage.clone();
-            match before {
-                Stage::New => self.open(),
-                Stage::Settling => self.triage_once_settled(),
-                Stage::ReadyForCoding { .. } => self.code_once_free(),
-                Stage::Pushing => self.follow_push(),
-                Stage::Checking => self.follow_checks(),
-                Stage::ReadyForReview => self.review_once_shown(),
-                Stage::Reviewing => self.follow_round(),
-                Stage::Split => self.resolve_any_conflict(),
-                Stage::Approved => self.follow_merge(),
-                _ => {}
-            }
-            if self.record.stage == before {
-                return;
-            }
+/// Applies the rule of each stage that moves on by itself, until the item has to wait.
+fn advance(item: &mut Item) {
+    loop {
+        prune_outbox(item);
+        let before = item.stage().clone();
+        match before {
+            _ if item.observed.is_ignored() => {}
+            Stage::New => on_arrival(item),
+            Stage::Settling => triage_once_settled(item),
+            Stage::ReadyForCoding { ref assignment, .. } => code_once_free(item, assignment),
+            Stage::Pushing { attempt } => follow_push(item, attempt),
+            Stage::Checking => follow_checks(item),
+            Stage::ReadyForReview => review_once_shown(item),
+            Stage::Reviewing { round } => follow_round(item, round),
+            Stage::Split { .. } => resolve_any_conflict(item),
+            Stage::Approved { round } => follow_merge(item, round),
+            _ => {}
         }
-    }
-
-    fn finish(mut self) -> Plan {
-        if !self.observed.is_ignored() {
-            self.note_status();
-            self.note_own_labels();
-            self.cancel_needless_tests();
-            self.out.runs = self.wanted_runs();
-            self.out.effects = self.effects();
-            self.out.ask = self.question().map(|question| self.ask(&question));
-            self.out.trouble = self.blocking_trouble();
-            self.out.wants_merge_turn = self.wants_merge_turn();
-            if self.waits_for_rights() {
-                self.wake_in(intake::RIGHTS_RETRY);
-            }
+        if *item.stage() == before {
+            return;
         }
-        self.out.status = self.status();
-        self.out.merging = self.merging();
-        self.out.glance = self.glance();
-        Plan { record: self.record, ..self.out }
-    }
-
-    /// Whether the next step depends on rights that could not be looked up.
-    fn waits_for_rights(&self) -> bool {
-        let observed = self.observed;
-        let unknown = |login: &Option<String>| observed.rights_of(login.as_deref()).is_none();
-        match self.record.stage {
-            Stage::New | Stage::Settling | Stage::Pushing | Stage::Checking => {
-                unknown(&observed.issue.author)
-            }
-            Stage::Approved => {
-                unknown(&observed.issue.author)
-                    || observed.standing_reviews().iter().any(|review| unknown(&review.author))
-            }
-            _ => false,
-        }
-    }
-
-    /// After the clock was set back, a wait starts over: it neither ends early nor lasts for ever.
-    fn follow_clock(&mut self) {
-        let seen = &mut self.record.seen;
-        let noticed = seen.waiting.values_mut().map(|sight| &mut sight.noticed_at);
-        let tested = self.record.test_runs.last_mut().and_then(|run| run.ended_at.as_mut());
-        for since in noticed.chain([&mut seen.text_since, &mut seen.head_since]).chain(tested) {
-            *since = self.now.min(*since);
-        }
-    }
-
-    fn wake_at(&mut self, at: Timestamp) {
-        self.out.wake = Some(self.out.wake.map_or(at, |wake| wake.min(at)));
-    }
-
-    fn wake_in(&mut self, wait: Duration) {
-        self.wake_at(later(self.now, wait));
-    }
-
-    /// Whether `wait` has passed since `start`. If not, the planner is woken when it has.
-    fn has_passed(&mut self, start: Timestamp, wait: Duration) -> bool {
-        // A receipt from far in the future means that the clock was set back.
-        let passed = later(start, wait) <= self.now || start > later(self.now, CLOCK_SLACK);
-        if !passed {
-            self.wake_at(later(start, wait));
-        }
-        passed
     }
 }
 
-const CLOCK_SLACK: Duration = Duration::from_secs(60);
-
-fn later(start: Timestamp, wait: Duration) -> Timestamp {
-    start.checked_add(wait).unwrap_or(Timestamp::MAX)
+fn extra_poll(item: &Item) -> Option<ExtraPoll> {
+    item.observed.open_pull().filter(|_| !item.observed.is_ignored())?;
+    let in_time = item.now < later(item.record.seen.head_since, item.policy.check_deadline);
+    let merges_itself = item.policy.merge == MergeMode::Auto && auto_merge_hold(item).is_none();
+    match *item.stage() {
+        Stage::Checking if in_time => Some(ExtraPoll::Quick),
+        Stage::Approved { .. } if merges_itself && in_time => Some(ExtraPoll::Quick),
+        Stage::Backlog | Stage::Asking(_) | Stage::Marked(_) | Stage::Closed(_) => None,
+        _ => Some(ExtraPoll::Slow),
+    }
 }

@@ -2,10 +2,10 @@
 
 use crate::config::{MergeMode, Policy};
 use crate::domain::{
-    Checks, Comment, Event, EventKind, InlineComment, Issue, Journal, Landing, Number, Pull,
-    PullReview, PullReviewState, Record, Repository, Rights, Sha, Stage, Timestamp, Watch,
+    Checks, Comment, Event, EventKind, InlineComment, Issue, Journal, Number, Pull, PullReview,
+    PullReviewState, Record, Repository, Rights, RunKey, Sha, Stage, Timestamp, Watch,
 };
-use crate::guard::Marker;
+use crate::forge::Conversation;
 use std::collections::BTreeMap;
 
 const IGNORE_LABEL: &str = "fullsend-ignore";
@@ -14,12 +14,7 @@ const IGNORE_LABEL: &str = "fullsend-ignore";
 pub struct Observed {
     pub at: Timestamp,
     pub repo: Repository,
-    pub watch: Watch,
-    /// When the present unbroken run of polls began.
-    pub looking_since: Timestamp,
-    pub account: String,
-    pub installation: String,
-    pub paused: bool,
+    pub installation: Installation,
 
     pub issue: Issue,
     /// Those of the issue and of its pull request, like `events`.
@@ -32,18 +27,44 @@ pub struct Observed {
     pub base: Option<Base>,
     /// The changed paths that have code owners.
     pub ownership: Option<Vec<Ownership>>,
+    pub unreadable: Option<Unreadable>,
     /// By login in lower case.
     pub rights: BTreeMap<String, Rights>,
+    pub local: Local,
+    pub journal: Journal,
+}
 
-    /// Someone else's open pull request that would close the issue.
-    pub rival_pull: Option<Number>,
-    pub rival_opened_at: Option<Timestamp>,
-    /// fullsend's open pull requests in the repository, and those on their way, but for this item's.
+/// This fullsend, as it appears on one repository.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Installation {
+    pub id: String,
+    pub account: String,
+    pub watch: Watch,
+    /// When the present unbroken run of polls began.
+    pub polling_since: Timestamp,
+}
+
+/// What the daemon knows of itself and of the repository's other items.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Local {
+    pub is_paused: bool,
+    pub lacks_slots: bool,
+    pub is_indexing: bool,
+    pub started_runs: Vec<RunKey>,
+    /// Someone else's open pull request that would close the issue, and when it was opened.
+    pub rival_pull: Option<(Number, Timestamp)>,
+    /// fullsend's open pull requests, and those on their way, but for this item's.
     pub other_open_pulls: usize,
     pub outsider_triages_today: u32,
-    /// No other pull request of the repository is ahead in the line to be merged.
+    /// No other pull request is ahead in the line to be merged.
     pub has_merge_turn: bool,
-    pub journal: Journal,
+}
+
+/// Why the details have not been read, for more than a moment.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Unreadable {
+    pub problem: String,
+    pub is_denied: bool,
 }
 
 /// The base branch, as it matters to a merge.
@@ -63,29 +84,62 @@ pub struct Ownership {
     pub owners: Vec<String>,
 }
 
-/// The dearer facts that a record's next step depends on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Needs {
-    pub checks: bool,
-    pub base: bool,
-    pub ownership: bool,
+/// The facts that cost more to read. Each level includes those before it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Details {
+    #[default]
+    None,
+    Checks,
+    Base,
+    Owners,
 }
 
-impl Needs {
-    pub fn of(record: &Record, policy: &Policy) -> Self {
-        use Stage::{Approved, Checking, ReadyForReview, Reviewing, Split};
-        Self {
-            checks: matches!(
-                record.stage,
-                Checking | ReadyForReview | Reviewing | Split | Approved
-            ),
-            base: record.stage == Approved,
-            ownership: record.stage == Approved && policy.merge == MergeMode::Auto,
+impl Details {
+    pub fn needed(record: &Record, policy: &Policy) -> Self {
+        match record.stage() {
+            Stage::Approved { .. } if policy.merge == MergeMode::Auto => Self::Owners,
+            Stage::Approved { .. } => Self::Base,
+            Stage::Checking
+            | Stage::ReadyForReview
+            | Stage::Reviewing { .. }
+            | Stage::Split { .. } => Self::Checks,
+            _ => Self::None,
         }
     }
 }
 
 impl Observed {
+    pub fn new(
+        at: Timestamp,
+        installation: Installation,
+        repo: Repository,
+        issue: Issue,
+        pull: Option<Pull>,
+        conversation: Conversation,
+        journal: Journal,
+    ) -> Self {
+        let Conversation { comments, events, reviews, inline_comments } = conversation;
+        let (checks, base, ownership, unreadable, rights, local) = Default::default();
+        Self {
+            at,
+            installation,
+            repo,
+            issue,
+            comments,
+            events,
+            pull,
+            reviews,
+            inline_comments,
+            checks,
+            base,
+            ownership,
+            unreadable,
+            rights,
+            local,
+            journal,
+        }
+    }
+
     pub fn rights_of(&self, login: Option<&str>) -> Option<Rights> {
         login.map_or(Some(Rights::Read), |login| self.rights.get(&login.to_lowercase()).copied())
     }
@@ -95,7 +149,7 @@ impl Observed {
     }
 
     pub fn is_account(&self, login: Option<&str>) -> bool {
-        login.is_some_and(|login| login.eq_ignore_ascii_case(&self.account))
+        login.is_some_and(|login| login.eq_ignore_ascii_case(&self.installation.account))
     }
 
     pub fn open_pull(&self) -> Option<&Pull> {
@@ -129,41 +183,6 @@ impl Observed {
         })
     }
 
-    /// The marker of a post by fullsend's account. Anyone else's counts for nothing.
-    pub fn own_marker(&self, comment: &Comment) -> Option<Marker> {
-        self.own_marker_if(comment, |_| true)
-    }
-
-    pub(super) fn own_marker_if(
-        &self,
-        comment: &Comment,
-        wanted: impl FnOnce(&Marker) -> bool,
-    ) -> Option<Marker> {
-        let by_account = self.is_account(comment.author.as_deref());
-        by_account.then(|| Marker::find_if(&comment.body, wanted)).flatten()
-    }
-
-    pub(super) fn is_foreign(&self, marker: &Marker) -> bool {
-        marker.installation != self.installation
-    }
-
-    pub fn own_post(&self, key: &str) -> Option<&Comment> {
-        self.comments.iter().find(|comment| {
-            self.own_marker_if(comment, |m| m.key == key && !self.is_foreign(m)).is_some()
-        })
-    }
-
-    /// The newest post of another installation, by this account or by another writer.
-    pub fn foreign_post(&self) -> Option<&Comment> {
-        let foreign = self.comments.iter().filter(|comment| {
-            let author = comment.author.as_deref();
-            comment.created_at > self.watch.after
-                && (self.is_account(author) || self.is_writer(author))
-                && Marker::find_if(&comment.body, |marker| self.is_foreign(marker)).is_some()
-        });
-        foreign.max_by_key(|comment| comment.id)
-    }
-
     /// Each person's last review that approved or asked for changes, unless it was dismissed.
     pub fn standing_reviews(&self) -> Vec<&PullReview> {
         let mut latest = BTreeMap::new();
@@ -171,54 +190,5 @@ impl Observed {
             latest.insert(&review.author, review);
         }
         latest.into_values().filter(|review| review.state != PullReviewState::Dismissed).collect()
-    }
-
-    pub fn landing(&self, key: &str) -> Option<&Landing> {
-        self.journal.get(key).map(|receipt| &receipt.landing)
-    }
-
-    pub fn has_landed(&self, key: &str) -> bool {
-        matches!(self.landing(key), Some(Landing::Done { .. }))
-    }
-
-    pub fn refusal(&self, key: &str) -> Option<&str> {
-        match self.landing(key) {
-            Some(Landing::Refused(why)) => Some(why),
-            _ => None,
-        }
-    }
-
-    /// Whether the write needs no further try.
-    pub fn is_answered(&self, key: &str) -> bool {
-        !matches!(self.landing(key), None | Some(Landing::Unknown))
-    }
-
-    pub fn url_of(&self, key: &str) -> Option<&str> {
-        match self.landing(key) {
-            Some(Landing::Done { url }) => url.as_deref(),
-            _ => None,
-        }
-    }
-
-    /// Completes the receipts of posts that landed though their answer was lost, and names them.
-    pub fn recover_receipts(&mut self) -> Vec<String> {
-        let url_of = |key: &str| {
-            let marked = |pull: &&Pull| {
-                self.is_account(pull.author.as_deref())
-                    && Marker::find_if(&pull.body, |m| m.key == key && !self.is_foreign(m))
-                        .is_some()
-            };
-            let pull_url = self.pull.as_ref().filter(marked).map(|pull| &pull.url);
-            self.own_post(key).map(|comment| &comment.url).or(pull_url).cloned()
-        };
-        let unanswered = self.journal.keys().filter(|key| !self.is_answered(key));
-        let found: Vec<_> =
-            unanswered.filter_map(|key| Some((key.clone(), url_of(key)?))).collect();
-        for (key, url) in &found {
-            if let Some(receipt) = self.journal.get_mut(key) {
-                receipt.landing = Landing::Done { url: Some(url.clone()) };
-            }
-        }
-        found.into_iter().map(|(key, _)| key).collect()
     }
 }

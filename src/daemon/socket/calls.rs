@@ -2,11 +2,13 @@
 
 use super::{detail, hosts};
 use crate::agent::read_transcript;
-use crate::daemon::item::Poke;
+use crate::daemon::mailboxes::Message;
 use crate::daemon::repo::Repo;
-use crate::daemon::{Change, Daemon, indexer, listing};
+use crate::daemon::services::Change;
+use crate::daemon::watches::Watches;
+use crate::daemon::{indexer, listing};
 use crate::domain::{Action, ItemRef, RepoName};
-use crate::forge::github;
+use crate::forge;
 use crate::protocol::{Call, Reply};
 use crate::store::ItemId;
 use anyhow::{Context, anyhow, bail};
@@ -15,39 +17,40 @@ use std::sync::Arc;
 const TRANSCRIPT_BYTES_AT_A_TIME: u64 = 1 << 20;
 const MAX_SIMILAR: usize = 1000;
 
-pub async fn answer(daemon: &Arc<Daemon>, call: Call) -> anyhow::Result<Reply> {
-    let store = &daemon.store;
+pub async fn answer(watches: &Arc<Watches>, call: Call) -> anyhow::Result<Reply> {
+    let store = &watches.services.store;
     Ok(match call {
-        Call::Act { item, action } => Reply::Done(act(daemon, &item, action).await?),
+        Call::Act { item, action } => Reply::Done(act(watches, &item, action).await?),
         Call::Detail { item } => {
-            let (repo, id) = resolve(daemon, &item).await?;
-            Reply::Detail(Box::new(detail::detail(daemon, &repo, id).await?))
+            let (repo, id) = resolve(watches, &item).await?;
+            Reply::Detail(Box::new(detail::detail(&repo, id).await?))
         }
         Call::Diff { item, head, since } => {
-            let (repo, id) = resolve(daemon, &item).await?;
-            Reply::Diff(detail::diff(daemon, &repo, id, &head, since).await?)
+            let (repo, id) = resolve(watches, &item).await?;
+            Reply::Diff(detail::diff(&repo, id, &head, since).await?)
         }
         Call::Locate { item } => {
-            let (repo, id) = resolve(daemon, &item).await?;
-            detail::locate(daemon, &repo, id).await?
+            let (repo, id) = resolve(watches, &item).await?;
+            detail::locate(&repo, id).await?
         }
         Call::Similar { item, limit } => {
-            let (repo, id) = resolve(daemon, &item).await?;
+            let (repo, id) = resolve(watches, &item).await?;
             let issue =
                 store.issue(id.repo, id.number)?.with_context(|| format!("{item} is gone."))?;
             let text = (issue.number, issue.title, issue.body);
-            let mut found = indexer::similar(daemon, &repo, text, limit.min(MAX_SIMILAR)).await?;
+            let mut found = indexer::similar(&repo, text, limit.min(MAX_SIMILAR)).await?;
             found.iter_mut().for_each(|candidate| candidate.body.clear());
             Reply::Similar(found)
         }
         Call::Transcript { item, run, offset } => {
-            let (_, id) = resolve(daemon, &item).await?;
+            let (_, id) = resolve(watches, &item).await?;
             let is_known = store.runs(id)?.iter().any(|known| known.key == run);
             let stored = store
                 .item(id)?
                 .filter(|_| is_known)
                 .with_context(|| format!("{item} has no run {run:?}."))?;
-            let file = daemon
+            let file = watches
+                .services
                 .runs_dir
                 .join(stored.record.trace_id)
                 .join(run)
@@ -62,25 +65,25 @@ pub async fn answer(daemon: &Arc<Daemon>, call: Call) -> anyhow::Result<Reply> {
             Reply::Transcript { entries, next_offset }
         }
         Call::AllowHost { item, host } => {
-            Reply::Done(hosts::allow(daemon, &resolve(daemon, &item).await?.0, &host)?)
+            Reply::Done(hosts::allow(&resolve(watches, &item).await?.0, &host)?)
         }
         Call::WithdrawHost { repo, host } => {
-            Reply::Done(hosts::withdraw(daemon, &watched(daemon, repo.as_ref())?, &host)?)
+            Reply::Done(hosts::withdraw(&watched(watches, repo.as_ref())?, &host)?)
         }
         Call::Stats => {
             let store = store.clone();
             Reply::Stats(tokio::task::spawn_blocking(move || store.stats()).await??)
         }
         Call::Pause => {
-            set_paused(daemon, true)?;
+            set_paused(watches, true)?;
             Reply::Done(
                 "Paused. Running agents finish; no new one starts, and nothing merges by itself."
                     .into(),
             )
         }
         Call::Resume => {
-            set_paused(daemon, false)?;
-            daemon.repos().iter().try_for_each(|repo| repo.resume(daemon))?;
+            set_paused(watches, false)?;
+            watches.repos().iter().try_for_each(|repo| listing::resume(repo))?;
             Reply::Done("Resumed.".into())
         }
         Call::Overview | Call::Watch | Call::Shutdown => {
@@ -89,28 +92,32 @@ pub async fn answer(daemon: &Arc<Daemon>, call: Call) -> anyhow::Result<Reply> {
     })
 }
 
-fn set_paused(daemon: &Daemon, paused: bool) -> anyhow::Result<()> {
-    daemon.store.set("paused", &paused.to_string())?;
-    daemon.slots.set_paused(paused);
-    daemon.repos().iter().for_each(|repo| repo.drivers.poke_all(|| Poke::Plan));
-    daemon.announce(Change::Health);
+fn set_paused(watches: &Watches, paused: bool) -> anyhow::Result<()> {
+    watches.services.store.set("paused", &paused.to_string())?;
+    watches.services.slots.set_paused(paused);
+    watches.repos().iter().for_each(|repo| repo.items.broadcast(|| Message::Replan));
+    watches.services.announce(Change::Health);
     Ok(())
 }
 
-async fn act(daemon: &Arc<Daemon>, item: &ItemRef, action: Action) -> anyhow::Result<String> {
-    let (repo, id) = resolve(daemon, item).await?;
+async fn act(watches: &Arc<Watches>, item: &ItemRef, action: Action) -> anyhow::Result<String> {
+    let (repo, id) = resolve(watches, item).await?;
     let (responder, answer) = tokio::sync::oneshot::channel();
-    repo.poke(daemon, id.number, Poke::Request(action, responder));
+    repo.items.send(id.number, Message::Request(action, responder));
     let lost =
         || format!("The daemon dropped the request. See where {item} stands with `fullsend show`.");
     answer.await.with_context(lost)?.map_err(|why| anyhow!(why))
 }
 
 /// The repository of that name, or else all.
-fn watched(daemon: &Daemon, name: Option<&RepoName>) -> anyhow::Result<Vec<Arc<Repo>>> {
-    let mut repos = daemon.repos();
+fn watched(watches: &Watches, name: Option<&RepoName>) -> anyhow::Result<Vec<Arc<Repo>>> {
+    let mut repos = watches.repos();
     if let Some(name) = name {
-        daemon.config().own_repo(name, &daemon.secrets).map_err(|why| anyhow!("{why}."))?;
+        watches
+            .services
+            .config()
+            .own_repo(name, &watches.services.secrets)
+            .map_err(|why| anyhow!("{why}."))?;
         repos.retain(|repo| repo.name == *name || repo.facts().name == *name);
         if repos.is_empty() {
             bail!(
@@ -121,19 +128,23 @@ fn watched(daemon: &Daemon, name: Option<&RepoName>) -> anyhow::Result<Vec<Arc<R
     Ok(repos)
 }
 
-async fn resolve(daemon: &Arc<Daemon>, item: &ItemRef) -> anyhow::Result<(Arc<Repo>, ItemId)> {
-    let repos = watched(daemon, item.repo.as_ref())?;
+async fn resolve(watches: &Arc<Watches>, item: &ItemRef) -> anyhow::Result<(Arc<Repo>, ItemId)> {
+    let repos = watched(watches, item.repo.as_ref())?;
     let mut found = Vec::new();
     for repo in &repos {
-        found.extend(daemon.store.item_of(repo.id, item.number)?.map(|id| (repo.clone(), id)));
+        found.extend(
+            watches.services.store.item_of(repo.id, item.number)?.map(|id| (repo.clone(), id)),
+        );
     }
     // It may be newer than the last poll.
     if let ([repo], true) = (repos.as_slice(), found.is_empty()) {
-        match repo.api.issue(item.number).await {
-            Err(github::Error::NotFound | github::Error::Gone) => {}
-            issue => drop(listing::absorb(daemon, repo, vec![issue?], |_| {})?),
+        match repo.forge().issue(&repo.name, item.number).await {
+            Err(forge::Error::NotFound | forge::Error::Gone) => {}
+            issue => drop(listing::absorb(repo, vec![issue?], |_| {})?),
         }
-        found.extend(daemon.store.item_of(repo.id, item.number)?.map(|id| (repo.clone(), id)));
+        found.extend(
+            watches.services.store.item_of(repo.id, item.number)?.map(|id| (repo.clone(), id)),
+        );
     }
     match found.as_slice() {
         [] => bail!("There is no issue or pull request {item}. `fullsend status` lists them."),

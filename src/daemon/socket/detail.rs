@@ -1,9 +1,10 @@
 //! One item in full: its history, its diffs and its commits.
 
-use super::super::repo::Repo;
-use super::super::{Daemon, indexer};
 use super::overview::row;
+use crate::daemon::indexer;
+use crate::daemon::repo::Repo;
 use crate::domain::{Attempt, Detail, Patch, Record, Sha, Stage};
+use crate::forge::ConversationQuery;
 use crate::protocol::Reply;
 use crate::store::{ItemId, Stored};
 use crate::workflow;
@@ -14,32 +15,36 @@ const SIMILAR_SHOWN: usize = 5;
 /// The backlog's comments are fetched on demand, but not waited for.
 const COMMENTS_WITHIN: Duration = Duration::from_secs(2);
 
-pub async fn detail(daemon: &Daemon, repo: &Repo, id: ItemId) -> anyhow::Result<Detail> {
-    let store = &daemon.store;
-    let gone = "It was deleted from GitHub, or transferred to another repository.";
+pub async fn detail(repo: &Repo, id: ItemId) -> anyhow::Result<Detail> {
+    let store = &repo.services.store;
+    let gone = "It was deleted, or transferred to another repository.";
     let issue = store.issue(id.repo, id.number)?.context(gone)?;
     let comments = match store.thread(id)? {
         None if issue.comment_count > 0 => {
-            let fetched = tokio::time::timeout(COMMENTS_WITHIN, repo.api.comments(id.number)).await;
-            fetched.ok().and_then(Result::ok).unwrap_or_default()
+            let query = ConversationQuery { comments: vec![id.number], ..Default::default() };
+            let fetched = tokio::time::timeout(
+                COMMENTS_WITHIN,
+                repo.forge().conversation(&repo.name, &query),
+            );
+            fetched.await.ok().and_then(Result::ok).unwrap_or_default().comments
         }
         stored => stored.unwrap_or_default(),
     };
     let mut similar = Vec::new();
     if !issue.is_pull {
         let text = (issue.number, issue.title.clone(), issue.body.clone());
-        similar = indexer::similar(daemon, repo, text, SIMILAR_SHOWN).await.unwrap_or_default();
+        similar = indexer::similar(repo, text, SIMILAR_SHOWN).await.unwrap_or_default();
         similar.iter_mut().for_each(|candidate| candidate.body.clear());
     }
     // No waiting from here on, so that the row and the record are of one moment.
-    let _no_plan_meanwhile = super::super::lock(&repo.planning);
+    let _no_plan_meanwhile = repo.merge_line.lock();
     let Stored { record, status, mut view, .. } = store.item(id)?.unwrap_or_default();
     if status.is_none() && issue.open {
         view.ask = Some(workflow::opening_ask(&issue, record.seen.head.as_ref()));
     }
     Ok(Detail {
         row: row(repo, store.summary(id)?.context(gone)?),
-        timeline: workflow::timeline(&record, &store.journal(id)?, &repo.facts().url, &issue.url),
+        timeline: workflow::timeline(&record, &store.journal(id)?, &repo.facts(), &issue.url),
         runs: store.runs(id)?,
         audit: store.audit(id)?,
         test_result: record.shown_tests().cloned(),
@@ -61,21 +66,21 @@ pub async fn detail(daemon: &Daemon, repo: &Repo, id: ItemId) -> anyhow::Result<
 }
 
 pub async fn diff(
-    daemon: &Daemon,
     repo: &Repo,
     id: ItemId,
     head: &Sha,
     since: Option<Sha>,
 ) -> anyhow::Result<Patch> {
-    let Stored { record, view, .. } = daemon.store.item(id)?.unwrap_or_default();
+    let Stored { record, view, .. } = repo.services.store.item(id)?.unwrap_or_default();
     let mirror = repo.mirror().await?;
     let unpushed = unpushed_attempt(&record)
         .filter(|attempt| attempt.change().is_some_and(|c| c.commit == *head));
-    let attempt = unpushed.or(record.attempts.last().filter(|_| record.stage == Stage::Coding));
+    let attempt = unpushed
+        .or(record.attempts.last().filter(|_| matches!(record.stage(), Stage::Coding { .. })));
     let branch = attempt.map(|it| it.base_branch.clone()).or(record.seen.base_branch.clone());
     let branch = branch.unwrap_or_else(|| repo.facts().default_branch);
     let first_parent = unpushed.filter(|attempt| attempt.start.is_none()).and_then(Attempt::change);
-    // A draft or an unpushed change may hold more of the base branch than GitHub's `base` does.
+    // A draft or an unpushed change may hold more of the base branch than the forge's `base` does.
     let is_draft =
         record.troubles.values().filter_map(|it| it.ask.as_ref()).any(|it| it.pin == head.0);
     let base = match (first_parent, view.base.filter(|_| unpushed.is_none() && !is_draft)) {
@@ -100,9 +105,9 @@ pub async fn diff(
     Ok(mirror.patch(&from, head).await?)
 }
 
-pub async fn locate(daemon: &Daemon, repo: &Repo, id: ItemId) -> anyhow::Result<Reply> {
-    let Stored { record, .. } = daemon.store.item(id)?.unwrap_or_default();
-    let is_pull = daemon.store.issue(id.repo, id.number)?.is_some_and(|issue| issue.is_pull);
+pub async fn locate(repo: &Repo, id: ItemId) -> anyhow::Result<Reply> {
+    let Stored { record, .. } = repo.services.store.item(id)?.unwrap_or_default();
+    let is_pull = repo.services.store.issue(id.repo, id.number)?.is_some_and(|issue| issue.is_pull);
     let mirror = repo.mirror().await?;
     let test = record.passes.last().and_then(|pass| pass.progress.done()?.test.as_ref());
     let commit = match (
@@ -127,6 +132,6 @@ pub async fn locate(daemon: &Daemon, repo: &Repo, id: ItemId) -> anyhow::Result<
 
 /// The last attempt, if its change waits for a push or was kept from one.
 fn unpushed_attempt(record: &Record) -> Option<&Attempt> {
-    let is_latest = matches!(record.stage, Stage::Pushing | Stage::NeedsHuman);
+    let is_latest = matches!(record.stage(), Stage::Pushing { .. } | Stage::NeedsHuman(_));
     record.attempts.last().filter(|attempt| is_latest && !attempt.pushed)
 }

@@ -5,7 +5,7 @@ mod detail;
 mod hosts;
 mod overview;
 
-use super::Daemon;
+use super::watches::Watches;
 use crate::protocol::{Call, Envelope, MAX_CALL_BYTES, Reply, VERSION};
 use anyhow::{Context, bail};
 use serde::Deserialize;
@@ -26,12 +26,14 @@ pub fn bind(path: &Path) -> anyhow::Result<UnixListener> {
     Ok(listener)
 }
 
-pub async fn serve(daemon: Arc<Daemon>, listener: UnixListener) {
+pub async fn serve(watches: Arc<Watches>, listener: UnixListener) {
     loop {
         match listener.accept().await {
             Ok((stream, _)) => {
-                let client = converse(daemon.clone(), stream);
-                daemon.spawn(&daemon.stop, async { client.await.unwrap_or_default() });
+                let client = converse(watches.clone(), stream);
+                watches
+                    .services
+                    .spawn(&watches.services.stop, async { client.await.unwrap_or_default() });
             }
             Err(error) => {
                 tracing::warn!("cannot accept a client: {error}");
@@ -41,7 +43,7 @@ pub async fn serve(daemon: Arc<Daemon>, listener: UnixListener) {
     }
 }
 
-async fn converse(daemon: Arc<Daemon>, stream: UnixStream) -> anyhow::Result<()> {
+async fn converse(watches: Arc<Watches>, stream: UnixStream) -> anyhow::Result<()> {
     let (reader, mut writer) = stream.into_split();
     let mut reader = BufReader::new(reader);
     loop {
@@ -51,21 +53,21 @@ async fn converse(daemon: Arc<Daemon>, stream: UnixStream) -> anyhow::Result<()>
         }
         match parse(&line) {
             Err(error) => return send(&mut writer, &Reply::Refused(format!("{error:#}"))).await,
-            Ok(Call::Overview) => overview::send_overview(&daemon, &mut writer).await?,
+            Ok(Call::Overview) => overview::send_overview(&watches, &mut writer).await?,
             Ok(Call::Watch) => {
                 return tokio::select! {
-                    result = overview::send_changes(&daemon, &mut writer) => result,
+                    result = overview::send_changes(&watches, &mut writer) => result,
                     _ = reader.read_u8() => Ok(()),
                 };
             }
             Ok(Call::Shutdown) => {
                 let answered =
                     send(&mut writer, &Reply::Done("The daemon is stopping.".into())).await;
-                daemon.stop.cancel();
+                watches.services.stop.cancel();
                 return answered;
             }
             Ok(call) => {
-                let reply = calls::answer(&daemon, call).await;
+                let reply = calls::answer(&watches, call).await;
                 send(
                     &mut writer,
                     &reply.unwrap_or_else(|error| Reply::Refused(format!("{error:#}"))),

@@ -1,10 +1,11 @@
 //! The item list, whole and as a stream of changes.
 
-use super::super::repo::Repo;
-use super::super::{Change, Daemon, lock};
 use super::send;
+use crate::daemon::repo::Repo;
+use crate::daemon::services::Change;
+use crate::daemon::watches::Watches;
 use crate::domain::{
-    Health, Issue, ItemRef, Overview, RepoStatus, Row, State, Status, host_opened_by,
+    Health, ItemRef, Kind, Overview, RepoStatus, Row, State, Status, host_opened_by,
 };
 use crate::protocol::Reply;
 use crate::store::{Summary, day_of};
@@ -20,16 +21,16 @@ const PREVIEW_ROWS: usize = 100;
 const FIRST_FRAME: Duration = Duration::from_millis(5);
 
 /// Writes a [`Reply::Overview`] in pieces, so that its size costs the daemon no memory.
-pub async fn send_overview(daemon: &Daemon, writer: &mut OwnedWriteHalf) -> anyhow::Result<()> {
-    let (health, repos) = health(daemon)?;
+pub async fn send_overview(watches: &Watches, writer: &mut OwnedWriteHalf) -> anyhow::Result<()> {
+    let (health, repos) = health(watches)?;
     let (health, repos) = (serde_json::to_string(&health)?, serde_json::to_string(&repos)?);
     let mut piece =
-        format!(r#"{{"overview":{{"daemon":{health},"repos":{repos},"items":["#).into_bytes();
+        format!(r#"{{"overview":{{"watches":{health},"repos":{repos},"items":["#).into_bytes();
     let mut separator = "";
-    for repo in daemon.repos() {
+    for repo in watches.repos() {
         let mut after = Some(0);
         while let Some(number) = after {
-            let summaries = daemon.store.summaries(repo.id, number, ROWS_AT_A_TIME)?;
+            let summaries = watches.services.store.summaries(repo.id, number, ROWS_AT_A_TIME)?;
             after = summaries.get(ROWS_AT_A_TIME - 1).map(|last| last.number);
             for summary in summaries {
                 piece.extend(std::mem::replace(&mut separator, ",").as_bytes());
@@ -43,16 +44,16 @@ pub async fn send_overview(daemon: &Daemon, writer: &mut OwnedWriteHalf) -> anyh
     Ok(writer.write_all(&piece).await?)
 }
 
-pub async fn send_changes(daemon: &Daemon, writer: &mut OwnedWriteHalf) -> anyhow::Result<()> {
-    let mut changes = daemon.changes.subscribe();
-    let _open = OpenDashboard::count(daemon);
-    let mut told = health(daemon)?;
+pub async fn send_changes(watches: &Watches, writer: &mut OwnedWriteHalf) -> anyhow::Result<()> {
+    let mut changes = watches.services.changes.subscribe();
+    let _open = OpenDashboard::count(watches);
+    let mut told = health(watches)?;
     if told.1.iter().map(|repo| repo.listed).sum::<u64>() > ROWS_AT_A_TIME as u64 {
-        send(writer, &Reply::Preview(preview(daemon, told.clone())?)).await?;
+        send(writer, &Reply::Preview(preview(watches, told.clone())?)).await?;
         // The dashboard gets the processor to itself for its first frame.
         tokio::time::sleep(FIRST_FRAME).await;
     }
-    send_overview(daemon, writer).await?;
+    send_overview(watches, writer).await?;
     loop {
         let mut batch = BTreeSet::from([changes.recv().await.unwrap_or(Change::Everything)]);
         loop {
@@ -62,16 +63,16 @@ pub async fn send_changes(daemon: &Daemon, writer: &mut OwnedWriteHalf) -> anyho
                 Err(_) => break,
             };
         }
-        let before = std::mem::replace(&mut told, health(daemon)?);
+        let before = std::mem::replace(&mut told, health(watches)?);
         if batch.contains(&Change::Everything) {
-            send_overview(daemon, writer).await?;
+            send_overview(watches, writer).await?;
             continue;
         }
-        let (repos, mut items, mut gone) = (daemon.repos(), Vec::new(), Vec::new());
+        let (repos, mut items, mut gone) = (watches.repos(), Vec::new(), Vec::new());
         for change in batch {
             let Change::Item(item) = change else { continue };
             let Some(repo) = repos.iter().find(|repo| repo.id == item.repo) else { continue };
-            match daemon.store.summary(item)?.filter(|summary| summary.is_listed) {
+            match watches.services.store.summary(item)?.filter(|summary| summary.is_listed) {
                 Some(summary) => items.push(row(repo, summary)),
                 None => gone.push(ItemRef { repo: Some(repo.name.clone()), number: item.number }),
             }
@@ -85,32 +86,39 @@ pub async fn send_changes(daemon: &Daemon, writer: &mut OwnedWriteHalf) -> anyho
 
 /// What is under way or waits, and the newest of the rest.
 fn preview(
-    daemon: &Daemon,
+    watches: &Watches,
     (health, statuses): (Health, Vec<RepoStatus>),
 ) -> anyhow::Result<Overview> {
-    let (repos, mut items) = (daemon.repos(), Vec::new());
+    let (repos, mut items) = (watches.repos(), Vec::new());
     for repo in &repos {
         let newest = PREVIEW_ROWS.div_ceil(repos.len());
         items.extend(
-            daemon.store.foremost(repo.id, newest)?.into_iter().map(|summary| row(repo, summary)),
+            watches
+                .services
+                .store
+                .foremost(repo.id, newest)?
+                .into_iter()
+                .map(|summary| row(repo, summary)),
         );
     }
     Ok(Overview { daemon: health, repos: statuses, items })
 }
 
-fn health(daemon: &Daemon) -> anyhow::Result<(Health, Vec<RepoStatus>)> {
+fn health(watches: &Watches) -> anyhow::Result<(Health, Vec<RepoStatus>)> {
+    let connections = watches.connections();
+    let accounts = BTreeSet::from_iter(connections.iter().map(|it| it.account()));
     let health = Health {
         pid: std::process::id(),
-        account: daemon.account(),
-        paused: daemon.slots.is_paused(),
-        quota: daemon.github.quota(),
-        spent_today_usd: daemon.store.spent_on(&day_of(daemon.now()))?,
-        estimated: daemon.store.has_estimates_on(&day_of(daemon.now()))?,
-        day_budget_usd: daemon.config().budget.day_usd,
-        running: daemon.slots.running(),
-        problems: lock(&daemon.problems).values().cloned().collect(),
+        account: Vec::from_iter(accounts).join(", "),
+        paused: watches.services.slots.is_paused(),
+        quota: connections.iter().find_map(|it| it.forge.quota()),
+        spent_today_usd: watches.services.store.spent_on(&day_of(watches.services.now()))?,
+        estimated: watches.services.store.has_estimates_on(&day_of(watches.services.now()))?,
+        day_budget_usd: watches.services.config().budget.day_usd,
+        running: watches.services.slots.running(),
+        problems: watches.services.problems.lock().values().cloned().collect(),
     };
-    Ok((health, daemon.repos().iter().map(|repo| repo.status()).collect()))
+    Ok((health, watches.repos().iter().map(|repo| repo.status()).collect()))
 }
 
 pub fn row(repo: &Repo, summary: Summary) -> Row {
@@ -121,7 +129,7 @@ pub fn row(repo: &Repo, summary: Summary) -> Row {
             reason: "fullsend is about to look at it.".into(),
             ..Status::default()
         },
-        false => backlog_status(&Issue { open, is_pull, ..Issue::default() }),
+        false => backlog_status(open, Kind::of(is_pull)),
     });
     let mut refused_hosts = summary.refused_hosts;
     let is_allowed =
@@ -142,17 +150,17 @@ pub fn row(repo: &Repo, summary: Summary) -> Row {
     }
 }
 
-struct OpenDashboard<'a>(&'a Daemon);
+struct OpenDashboard<'a>(&'a Watches);
 
 impl<'a> OpenDashboard<'a> {
-    fn count(daemon: &'a Daemon) -> Self {
-        daemon.dashboards.send_modify(|open| *open += 1);
-        Self(daemon)
+    fn count(watches: &'a Watches) -> Self {
+        watches.services.dashboards.send_modify(|open| *open += 1);
+        Self(watches)
     }
 }
 
 impl Drop for OpenDashboard<'_> {
     fn drop(&mut self) {
-        self.0.dashboards.send_modify(|open| *open -= 1);
+        self.0.services.dashboards.send_modify(|open| *open -= 1);
     }
 }

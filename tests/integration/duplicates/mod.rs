@@ -1,7 +1,7 @@
 //! Tests of the duplicate index.
 
 use fullsend::domain::Number;
-use fullsend::store::similar::Index;
+use fullsend::duplicates::Index;
 use tempfile::TempDir;
 
 const ISSUES: [(Number, &str, &str); 6] = [

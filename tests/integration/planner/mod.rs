@@ -1,5 +1,6 @@
 //! Tests of the planner.
 
+mod diagram;
 mod rules;
 mod simulation;
 mod sizes;

@@ -6,7 +6,8 @@ use super::world::agents::triage;
 use fullsend::config::Policy;
 use fullsend::domain::*;
 use fullsend::guard::Marker;
-use fullsend::workflow::{Plan, Write};
+use fullsend::forge::Write;
+use fullsend::workflow::{Plan};
 
 const GITHUB_LIMIT: usize = 65_536;
 
@@ -20,7 +21,7 @@ fn part(flood: &str, chars: usize) -> String {
     flood.chars().take(chars).collect()
 }
 
-fn scene_at(stage: &Stage) -> Scene {
+fn scene_at(stage: &str) -> Scene {
     issue_at(stage, Policy::default()).scene(0)
 }
 
@@ -36,7 +37,7 @@ fn wordy_result(flood: &str) -> TestResult {
 
 #[track_caller]
 fn post<'a>(plan: &'a Plan, key: &str, lead: &str) -> &'a str {
-    let effect = plan.effects.iter().find(|effect| effect.key == key).expect(key);
+    let effect = plan.effects.iter().find(|effect| effect.key.to_string() == key).expect(key);
     let body = effect.write.body().unwrap().as_str();
     assert!(body.chars().count() <= GITHUB_LIMIT, "{key} has {}", body.chars().count());
     assert!(body.starts_with(lead), "{key} starts with {}", part(body, 100));
@@ -46,7 +47,7 @@ fn post<'a>(plan: &'a Plan, key: &str, lead: &str) -> &'a str {
 
 #[test]
 fn triage_comments() {
-    let scene = scene_at(&Stage::Triaging);
+    let scene = scene_at("triaging");
     for flood in floods() {
         for (outcome, lead) in [
             (TriageOutcome::Ready, "**Reproduced"),
@@ -66,7 +67,7 @@ fn triage_comments() {
 
 #[test]
 fn pull_requests_and_a_coder_that_gives_up() {
-    let coding = scene_at(&Stage::Coding);
+    let coding = scene_at("coding");
     for flood in floods() {
         let said = Some(flood.clone());
         let result = CodeResult { summary: flood.clone(), title: said.clone(), gave_up: said };
@@ -76,7 +77,7 @@ fn pull_requests_and_a_coder_that_gives_up() {
         let change = Some(Change { tests: Some(wordy_result(&flood)), ..Change::default() });
         let mut scene = coding.clone();
         scene.report(&Report::Code(CodeReport { change, ..gave_up }));
-        let pushed = Receipt { at: scene.now, landing: Landing::Done { url: None } };
+        let pushed = Receipt { at: scene.now, outcome: WriteOutcome::Done { url: None } };
         scene.observed.journal.insert("push-1".into(), pushed);
         let plan = scene.plan(&[]);
         post(&plan, "pull-1-1", "Closes #1.");
@@ -88,7 +89,7 @@ fn pull_requests_and_a_coder_that_gives_up() {
 #[test]
 fn checks_that_are_not_the_agents_to_fix() {
     for flood in floods() {
-        let mut scene = scene_at(&Stage::Checking);
+        let mut scene = scene_at("checking");
         let url = Some(format!("https://ci.test/{}", "(".repeat(480)));
         let cancelled = Check { url, ..check(&part(&flood, 1000), CheckState::Cancelled) };
         scene.checks().head = vec![cancelled; 500];
@@ -100,7 +101,7 @@ fn checks_that_are_not_the_agents_to_fix() {
 fn rounds_keep_the_worst_finding_and_count_what_is_left_out() {
     for (flood, seats) in floods().zip([300, 3, 1, 30]) {
         let policy = Policy { reviewers: vec!["main".into(); seats], ..Policy::default() };
-        let mut scene = issue_at(&Stage::Reviewing, policy).scene(0);
+        let mut scene = issue_at("reviewing", policy).scene(0);
         if let Progress::Done(CodeReport { change: Some(change), .. }) =
             &mut scene.record.attempts[0].progress
         {
@@ -128,7 +129,7 @@ fn rounds_keep_the_worst_finding_and_count_what_is_left_out() {
 fn a_trace_shortens_its_lines_first_and_then_keeps_both_ends() {
     let lengths = [(300, true), (100, true), (700, false), (700, false)];
     for (flood, (passes, is_whole)) in floods().zip(lengths) {
-        let mut scene = scene_at(&Stage::Approved);
+        let mut scene = scene_at("approved");
         let report = triage(TriageOutcome::NotReady, part(&flood, 300));
         let pass = TriagePass { progress: Progress::Done(report), ..TriagePass::default() };
         scene.record.passes = vec![pass; passes];

@@ -123,13 +123,13 @@ fn pull_requests_that_merge_together_take_one_run_each() {
 #[test]
 fn an_order_outlasts_its_wait_in_line_and_its_tests() {
     let mut scene = outdated_issue().scene(IT);
-    scene.observed.has_merge_turn = false;
+    scene.observed.local.has_merge_turn = false;
     let plan = scene.ask(MERGE);
     assert!(plan.runs.is_empty() && plan.status.reason.contains("Another merge goes first"));
     // GitHub works `mergeable` out anew after each merge.
     for (has_turn, mergeable) in [(false, None), (true, None), (true, Some(true)), (true, None)] {
         scene.now += Duration::from_hours(1);
-        (scene.observed.has_merge_turn, scene.pull().mergeable) = (has_turn, mergeable);
+        (scene.observed.local.has_merge_turn, scene.pull().mergeable) = (has_turn, mergeable);
         assert_eq!(scene.plan(&[]).merging, Some(Merging::Testing));
     }
     scene.pull().mergeable = Some(true);
@@ -183,7 +183,7 @@ fn only_a_queue_that_requires_tests_takes_over_from_fullsends_own_run() {
         move_tip(&mut scene, "b");
         assert_eq!(merges(&scene.report(&passing_on("a"))), is_trusted, "{required}");
         scene.report(&passing_on("b"));
-        let queued = Receipt { at: scene.now, landing: Landing::Done { url: None } };
+        let queued = Receipt { at: scene.now, outcome: WriteOutcome::Done { url: None } };
         scene.observed.journal.insert("merge-1".into(), queued);
         assert_eq!(scene.plan(&[]).wants_merge_turn, !is_trusted, "{required}");
     }

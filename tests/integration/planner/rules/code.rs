@@ -8,7 +8,7 @@ type Listed<'a> = &'a [(&'a str, CheckState)];
 
 fn checking() -> Scene {
     let policy = Policy { settle: Duration::ZERO, ..Policy::default() };
-    issue_at(&Stage::Checking, policy).scene(IT)
+    issue_at("checking", policy).scene(IT)
 }
 
 #[test]
@@ -78,17 +78,21 @@ fn conflicts_are_resolved_three_times_until_a_writer_asks_again() {
 fn a_result_that_version_0_1_stored_is_pushed_only_without_failures_of_its_own() {
     let run = |exit| Some(CommandRun { exit, ..CommandRun::default() });
     for (triage_test, suite, suite_fails_on_base, stage) in [
-        (None, None, false, Stage::Pushing),
-        (run(Some(0)), run(Some(0)), false, Stage::Pushing),
-        (run(Some(0)), run(Some(1)), true, Stage::Pushing),
-        (run(Some(0)), run(Some(1)), false, Stage::NeedsHuman),
-        (run(Some(1)), run(Some(1)), true, Stage::NeedsHuman),
-        (run(None), None, false, Stage::NeedsHuman),
+        (None, None, false, "pushing"),
+        (run(Some(0)), run(Some(0)), false, "pushing"),
+        (run(Some(0)), run(Some(1)), true, "pushing"),
+        (run(Some(0)), run(Some(1)), false, "needs a human"),
+        (run(Some(1)), run(Some(1)), true, "needs a human"),
+        (run(None), None, false, "needs a human"),
     ] {
         let change = Change { triage_test, suite, suite_fails_on_base, ..Change::default() };
         let report = CodeReport { change: Some(change), ..CodeReport::default() };
-        let mut scene = issue_at(&Stage::Coding, Policy::default()).scene(IT);
-        assert_eq!(scene.report(&Report::Code(report.clone())).record.stage, stage, "{report:?}");
+        let mut scene = issue_at("coding", Policy::default()).scene(IT);
+        assert_eq!(
+            stage_name(scene.report(&Report::Code(report.clone())).record.stage()),
+            stage,
+            "{report:?}"
+        );
     }
 }
 
@@ -99,7 +103,7 @@ fn the_coder_hears_of_a_check_that_failed_late() {
         let mut scene = approved_issue().scene(IT);
         scene.checks().head.push(check("slow", Failed));
         let record = scene.ask(action).record;
-        let assignment = match record.stage {
+        let assignment = match record.stage().clone() {
             Stage::ReadyForCoding { assignment, .. } => assignment,
             _ => record.attempts[1].assignment.clone(),
         };

@@ -2,7 +2,8 @@ use super::*;
 use crate::planner::world::{OUTSIDER, Scene, TRIAGER};
 use PullReviewState::{Approved, ChangesRequested, Commented, Dismissed};
 use fullsend::config::MergeMode;
-use fullsend::workflow::{Plan, Write};
+use fullsend::forge::Write;
+use fullsend::workflow::{Plan};
 use std::time::Duration;
 
 type Change = fn(&mut Scene);
@@ -93,7 +94,7 @@ fn what_is_never_merged_automatically_is_merged_by_a_key() {
     let mut stopped = approved_issue();
     stopped.after(WRITER, Act::Command("stop")).after(TRIAGER, Act::Command("review"));
     let mut paused = approved_issue().scene(IT);
-    paused.observed.paused = true;
+    paused.observed.local.is_paused = true;
     for (mut scene, reason) in [
         (outsiders.scene(IT), "outsider's pull request"),
         (stopped.scene(IT), "No writer has asked"),

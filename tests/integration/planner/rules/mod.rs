@@ -7,7 +7,7 @@ mod requests;
 mod review;
 mod testing;
 
-use super::world::{Act, Item, WRITER, World};
+use super::world::{Act, Item, WRITER, World, stage_name};
 use fullsend::config::Policy;
 use fullsend::domain::*;
 
@@ -21,7 +21,7 @@ pub fn opened(author: &str, is_pull: bool, policy: Policy) -> World {
 }
 
 /// A writer's issue, in a repository with one check, as it reaches `stage`.
-pub fn issue_at(stage: &Stage, policy: Policy) -> World {
+pub fn issue_at(stage: &str, policy: Policy) -> World {
     let mut world = opened(WRITER, false, policy);
     world.has_ci = true;
     world.run_until(IT, stage);
@@ -29,7 +29,7 @@ pub fn issue_at(stage: &Stage, policy: Policy) -> World {
 }
 
 fn approved_issue() -> World {
-    let mut world = issue_at(&Stage::Approved, Policy::default());
+    let mut world = issue_at("approved", Policy::default());
     world.settle();
     world
 }

@@ -1,11 +1,11 @@
 use super::*;
 use crate::planner::world::agents::triage;
 use crate::planner::world::{MAINTAINER, OUTSIDER, TRIAGER};
-use fullsend::workflow::Write;
+use fullsend::forge::Write;
 
 #[test]
 fn each_command_needs_its_role() {
-    let (resting, coding) = (approved_issue(), issue_at(&Stage::Coding, Policy::default()));
+    let (resting, coding) = (approved_issue(), issue_at("coding", Policy::default()));
     for (world, command, least) in [
         (&resting, "triage", Rights::Triage),
         (&resting, "review", Rights::Triage),
@@ -34,7 +34,7 @@ fn a_grant_is_stored_with_its_person_its_scope_and_what_they_saw() {
     let site = &world.it().site;
     let text = fullsend::guard::text_hash(&site.issue.title, &site.issue.body);
     let head = site.open_pull().unwrap().head.as_str();
-    let grants = world.record().grants.iter();
+    let grants = world.record().authority.grants().iter();
     assert_eq!(
         Vec::from_iter(grants.map(|g| (g.by.as_deref().unwrap(), g.scope, g.pin.as_str()))),
         [
@@ -90,7 +90,11 @@ fn white_space_a_ticked_box_and_hidden_text_are_no_edit() {
     ] {
         let mut scene = world.scene(IT);
         scene.observed.issue.body = body.into();
-        assert_eq!(scene.plan(&[]).record.stage == Stage::Settling, starts_over, "{body:?}");
+        assert_eq!(
+            stage_name(scene.plan(&[]).record.stage()) == "settling",
+            starts_over,
+            "{body:?}"
+        );
     }
 }
 
@@ -107,7 +111,7 @@ fn without_bare_commands_only_the_prefixed_ones_count_and_are_named() {
 
 #[test]
 fn a_renamed_label_goes_by_its_new_name_and_the_old_one_is_left_alone() {
-    let mut scene = issue_at(&Stage::Triaging, Policy::default()).scene(IT);
+    let mut scene = issue_at("triaging", Policy::default()).scene(IT);
     scene.policy.labels.insert(Label::NotReady, "needs info".into());
     scene.observed.issue.labels.push("not-ready".into());
     let plan = scene.report(&Report::Triage(triage(TriageOutcome::NotReady, String::new())));
@@ -120,7 +124,7 @@ fn a_renamed_label_goes_by_its_new_name_and_the_old_one_is_left_alone() {
 
 #[test]
 fn a_release_shows_the_summary_that_a_duplicates_comment_leaves_out() {
-    let mut scene = issue_at(&Stage::Triaging, Policy::default()).scene(IT);
+    let mut scene = issue_at("triaging", Policy::default()).scene(IT);
     let mut report = triage(TriageOutcome::Duplicate, "Any password logs in.".into());
     report.result.vulnerability = true;
     let subject = scene.report(&Report::Triage(report)).ask.unwrap().subject;
@@ -168,19 +172,18 @@ fn an_old_request_for_code_gives_way_to_someone_elses_pull_request() {
         world.pass(2);
         world.wake();
         let mut scene = world.scene(IT);
-        scene.observed.rival_pull = Some(9);
-        scene.observed.rival_opened_at = Some(scene.now - std::time::Duration::from_secs(age));
+        scene.observed.local.rival_pull = Some((9, scene.now - std::time::Duration::from_secs(age)));
         assert_eq!(scene.plan(&[]).status.state, state);
     }
 }
 
 #[test]
 fn nothing_is_pushed_while_a_stop_by_label_settles() {
-    let mut world = issue_at(&Stage::Coding, Policy::default());
+    let mut world = issue_at("coding", Policy::default());
     world.act(IT, WRITER, false, Act::Label("needs-human"));
     let report = CodeReport { change: Some(Change::default()), ..CodeReport::default() };
     let plan = world.scene(IT).report(&Report::Code(report));
-    assert_eq!(plan.record.stage, Stage::Pushing);
+    assert_eq!(stage_name(plan.record.stage()), "pushing");
     assert!(!plan.effects.iter().any(|effect| matches!(effect.write, Write::Push { .. })));
 }
 
@@ -203,7 +206,7 @@ fn titles_and_typed_guidance_reach_an_agent_as_they_are() {
         let mut world = opened(WRITER, false, Policy::default());
         world.items[IT].site.issue.title = words.into();
         let mut scene = world.scene(IT);
-        assert_eq!(scene.plan(&[]).record.brief.title, words);
+        assert_eq!(scene.plan(&[]).record.authority.brief().title, words);
         let record = scene.ask(Action::Code { guidance: Some(words.into()) }).record;
         assert_eq!(record.attempts[0].assignment.guidance.as_deref(), Some(words));
     }

@@ -42,7 +42,7 @@ fn the_tally() {
 
 #[test]
 fn the_coordinator_is_drawn_from_those_that_answered_and_only_if_several_did() {
-    let scene = issue_at(&Stage::Reviewing, Policy::default()).scene(IT);
+    let scene = issue_at("reviewing", Policy::default()).scene(IT);
     for (failing, expected) in [(0, vec![0, 1, 2]), (1, vec![1, 2]), (2, vec![]), (3, vec![])] {
         let mut drawn = BTreeSet::new();
         for trace in 0..20 {
@@ -68,7 +68,7 @@ fn the_coordinator_is_drawn_from_those_that_answered_and_only_if_several_did() {
 #[test]
 fn each_verdict_is_a_commit_status() {
     let policy = Policy { reviewers: vec!["main".into()], ..Policy::default() };
-    let mut reviewing = issue_at(&Stage::Reviewing, policy);
+    let mut reviewing = issue_at("reviewing", policy);
     for (verdict, decision, expected) in [
         (Approve, None, StatusState::Success),
         (RequestChanges, None, StatusState::Failure),
@@ -120,7 +120,7 @@ fn quick_pushes_get_one_round_and_a_head_that_comes_back_gets_none_unasked() {
 
 #[test]
 fn a_review_that_is_asked_for_does_not_wait_for_checks() {
-    let mut scene = issue_at(&Stage::Checking, Policy::default()).scene(IT);
+    let mut scene = issue_at("checking", Policy::default()).scene(IT);
     assert_eq!(scene.plan(&[]).runs, []);
     assert_eq!(scene.ask(Action::Review).runs.len(), 3);
 }

@@ -30,7 +30,7 @@ fn what_a_changes_result_leads_to() {
     ] {
         let expected = (state, Some(tests.status));
         let change = Some(Change { tests: Some(tests), bulky_files, ..Change::default() });
-        let mut scene = issue_at(&Stage::Coding, Policy::default()).scene(IT);
+        let mut scene = issue_at("coding", Policy::default()).scene(IT);
         let status =
             scene.report(&Report::Code(CodeReport { change, ..Default::default() })).status;
         assert_eq!((status.state, status.tests), expected);
@@ -84,7 +84,7 @@ fn asking_for_another_round_tests_again_what_has_not_passed() {
 
 #[test]
 fn a_head_that_version_0_1_excused_is_tested_before_its_tally_and_its_merge() {
-    for stage in [Stage::Checking, Stage::Reviewing, Stage::Approved] {
+    for stage in ["checking", "reviewing", "approved"] {
         let mut world = issue_at(&stage, Policy::default());
         let progress = &mut world.items[IT].driver.record.attempts[0].progress;
         let Progress::Done(CodeReport { change: Some(change), .. }) = progress else { panic!() };
@@ -102,7 +102,7 @@ fn a_head_that_version_0_1_excused_is_tested_before_its_tally_and_its_merge() {
 #[test]
 fn a_withheld_round_posts_the_status_without_names() {
     let mut world = opened(WRITER, true, reviewing_all());
-    world.run_until(IT, &Stage::Reviewing);
+    world.run_until(IT, "reviewing");
     let mut scene = world.scene(IT);
     let named = vec!["test_sql_injection".to_owned()];
     let result = TestResult { reason: named[0].clone(), flaky: named, ..tested(Passed) };
@@ -115,10 +115,8 @@ fn a_withheld_round_posts_the_status_without_names() {
 #[test]
 fn new_dependencies_wait_for_a_pinned_go_ahead() {
     let mut pull = opened(WRITER, true, reviewing_all());
-    pull.run_until(IT, &Stage::Reviewing);
-    for (mut world, key) in
-        [(issue_at(&Stage::Coding, Policy::default()), "code-1"), (pull, "test-1")]
-    {
+    pull.run_until(IT, "reviewing");
+    for (mut world, key) in [(issue_at("coding", Policy::default()), "code-1"), (pull, "test-1")] {
         let mut scene = world.scene(IT);
         let order = |plan: Plan| plan.runs.into_iter().find(|run| run.key == key);
         let first = order(scene.plan(&[])).unwrap();
@@ -132,7 +130,8 @@ fn new_dependencies_wait_for_a_pinned_go_ahead() {
             assert_eq!(order(scene.ask(Action::Allow { pin })), None);
         }
         let pins = |record: &Record| {
-            let granted = record.grants.iter().filter(|it| it.scope == Scope::Dependencies);
+            let granted =
+                record.authority.grants().iter().filter(|it| it.scope == Scope::Dependencies);
             Vec::from_iter(granted.map(|grant| grant.pin.clone()))
         };
         assert!(pins(&scene.record).is_empty());

@@ -158,7 +158,7 @@ impl World {
             self.note(format!("  the check of {} is {state:?}", head.short()));
             let Item { site, driver, .. } = &mut self.items[item];
             site.checks.insert(head, state);
-            driver.must_look |= driver.glances;
+            driver.must_look |= driver.polls_checks;
             return true;
         }
         let is_due = self.items[item].site.queued.take() == Some(head);

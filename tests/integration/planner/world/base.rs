@@ -11,8 +11,7 @@ pub struct BaseBranch {
     pub forks: BTreeMap<Sha, Sha>,
     /// What the tests really gave, by head and by the commit of this branch that was with it.
     pub results: BTreeMap<(Sha, Sha), TestResult>,
-    /// Items, of which the first has the turn.
-    pub line: Vec<usize>,
+    pub line: fullsend::driver::MergeLine,
     /// What the next runs of the tests give, before moods have a say.
     pub next_results: Vec<TestResult>,
 }
@@ -46,16 +45,6 @@ impl World {
         let result = scripted.or(moody).unwrap_or(tested(TestStatus::Passed));
         let known = self.base.results.entry((head.clone(), base.clone()));
         known.or_insert(TestResult { base, ..result }).clone()
-    }
-
-    pub(super) fn set_in_line(&mut self, item: usize, wants_turn: bool) {
-        let line = &mut self.base.line;
-        let had_turn = line.first() == Some(&item);
-        line.retain(|other| wants_turn || *other != item);
-        line.extend((wants_turn && !line.contains(&item)).then_some(item));
-        if let Some(next) = line.first().filter(|_| had_turn && !wants_turn) {
-            self.items[*next].driver.must_look = true;
-        }
     }
 
     /// Nothing is merged that was not tested as merged, and nothing untested is merged unasked.

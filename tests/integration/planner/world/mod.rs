@@ -1,15 +1,17 @@
-//! A repository in memory: GitHub, people, agents and a driver for each item, around the planner.
+//! A repository in memory: a forge, people and agents, around the real driver of each item.
 //! Every step is checked against what really happened, so any test that plays here holds the invariants.
 
 pub mod agents;
 pub mod base;
 mod driver;
+mod memory;
 mod names;
 mod people;
 mod scene;
 mod site;
 mod truth;
 
+pub use names::stage_name;
 pub use people::Act;
 pub use scene::Scene;
 
@@ -18,7 +20,7 @@ use fullsend::config::Policy;
 use fullsend::domain::*;
 use site::Site;
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 use truth::Truth;
 
 /// Also the account that fullsend posts under.
@@ -70,7 +72,7 @@ pub struct World {
     outsider_triages: u32,
     last_id: u64,
 
-    pub log: Vec<Rc<str>>,
+    pub log: Vec<Arc<str>>,
     /// The stages, kinds of write and faults that have come up.
     pub reached: BTreeSet<&'static str>,
 }
@@ -163,7 +165,7 @@ impl World {
     /// Only what was stored survives.
     pub fn crash(&mut self) {
         self.sleep();
-        self.base.line.clear();
+        self.base.line = Default::default();
         self.items.iter_mut().for_each(|item| item.driver.restart());
     }
 
@@ -180,9 +182,9 @@ impl World {
             && (self.drive(item) || self.finish_a_run(item) || self.finish_checks(item))
     }
 
-    pub fn run_until(&mut self, item: usize, stage: &Stage) {
+    pub fn run_until(&mut self, item: usize, stage: &str) {
         for _ in 0..MAX_STEPS {
-            if self.items[item].driver.record.stage == *stage {
+            if stage_name(self.items[item].driver.record.stage()) == stage {
                 return;
             }
             let moves = self.advance(item) || self.wait_for(item);
@@ -218,7 +220,7 @@ impl World {
         if !self.items.iter().all(|item| item.driver.has_rested()) {
             return self.settle();
         }
-        assert!(self.base.line.is_empty(), "a merge waits for ever");
+        assert!(self.base.line.has_turn(u64::MAX), "a merge waits for ever");
     }
 }
 

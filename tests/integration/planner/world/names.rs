@@ -1,7 +1,7 @@
 //! Names for what the histories have to reach.
 
 use fullsend::domain::{Stage, Start};
-use fullsend::workflow::Write;
+use fullsend::forge::Write;
 
 pub fn stage_name(stage: &Stage) -> &'static str {
     match stage {
@@ -11,23 +11,23 @@ pub fn stage_name(stage: &Stage) -> &'static str {
         Stage::Asking(Start::Triage) => "asking to triage",
         Stage::Asking(Start::Code { .. }) => "asking to code",
         Stage::Asking(Start::Review) => "asking to review",
-        Stage::Triaging => "triaging",
-        Stage::Withheld => "withheld",
-        Stage::Duplicate => "duplicate",
+        Stage::Triaging { .. } => "triaging",
+        Stage::Withheld { .. } => "withheld",
+        Stage::Duplicate { .. } => "duplicate",
         Stage::NotReady => "not ready",
         Stage::NotReproducible => "not reproducible",
         Stage::NoAction => "no action",
         Stage::Marked(_) => "marked",
         Stage::ReadyForCoding { .. } => "ready for coding",
-        Stage::Coding => "coding",
-        Stage::Pushing => "pushing",
+        Stage::Coding { .. } => "coding",
+        Stage::Pushing { .. } => "pushing",
         Stage::Checking => "checking",
         Stage::ReadyForReview => "ready for review",
-        Stage::Reviewing => "reviewing",
-        Stage::Split => "split",
-        Stage::Approved => "approved",
+        Stage::Reviewing { .. } => "reviewing",
+        Stage::Split { .. } => "split",
+        Stage::Approved { .. } => "approved",
         Stage::ChangesRequested => "changes requested",
-        Stage::NeedsHuman => "needs a human",
+        Stage::NeedsHuman(_) => "needs a human",
         Stage::Merged => "merged",
         Stage::Closed(_) => "closed",
     }

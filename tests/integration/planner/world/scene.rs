@@ -17,7 +17,7 @@ impl World {
     pub fn scene(&mut self, item: usize) -> Scene {
         self.look(item);
         let driver = &self.items[item].driver;
-        let (record, observed) = (driver.record.clone(), driver.observed.clone().unwrap());
+        let (record, observed) = (driver.record.clone(), driver.observed().unwrap().clone());
         Scene { record, observed, policy: self.policy.clone(), now: self.now() }
     }
 }

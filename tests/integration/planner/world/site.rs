@@ -2,7 +2,7 @@
 
 use super::{MAINTAINER, Rights, rights_of, sha};
 use fullsend::domain::*;
-use fullsend::workflow::{Applied, Write};
+use fullsend::forge::{Applied, Write};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Default)]
@@ -10,6 +10,7 @@ pub struct Site {
     pub issue: Issue,
     /// The latest one.
     pub pull: Option<Pull>,
+    earlier_pulls: Vec<Pull>,
     pub comments: Vec<Comment>,
     pub events: Vec<Event>,
     pub reviews: Vec<PullReview>,
@@ -51,6 +52,11 @@ impl Site {
 
     pub fn open_pull(&self) -> Option<&Pull> {
         self.pull.as_ref().filter(|pull| pull.open)
+    }
+
+    /// Newest first.
+    pub fn pulls(&self) -> impl Iterator<Item = Pull> {
+        self.pull.iter().chain(self.earlier_pulls.iter().rev()).cloned()
     }
 
     /// The head and the base branch.
@@ -179,13 +185,19 @@ impl Site {
                 }
                 _ => self.move_branch(commit.clone()),
             },
-            Write::OpenPull { title, body, base, .. } => {
+            Write::OpenPull { title, body, base, branch } => {
                 let Some(head) = self.branch.clone() else {
                     return Applied::Refused("no such branch".into());
                 };
                 if self.open_pull().is_none() {
                     let pull = new_pull(by.id, MAINTAINER, head, base);
-                    self.pull = Some(Pull { title: title.clone(), body: body.to_string(), ..pull });
+                    let pull = Pull {
+                        title: title.clone(),
+                        body: body.to_string(),
+                        head_branch: branch.clone(),
+                        ..pull
+                    };
+                    self.earlier_pulls.extend(self.pull.replace(pull));
                     (self.reviews, self.inline_comments) = Default::default();
                 }
                 return Applied::Pull(Box::new(self.pull.clone().unwrap()));

@@ -7,7 +7,7 @@ use super::rights_of;
 use super::site::{Site, Stamp};
 use fullsend::config::{MergeMode, Outsiders, Policy};
 use fullsend::domain::*;
-use fullsend::workflow::Write;
+use fullsend::forge::Write;
 use std::collections::{BTreeMap, BTreeSet};
 
 const CATCH_UPS: u32 = 3;
@@ -329,7 +329,7 @@ impl Truth {
             assert!(!is_reviewed || driver.status.tests.is_some(), "reviewed without a result");
             let status = site.statuses.get(&pull.head);
             let was_refused = driver.journal.iter().any(|(key, receipt)| {
-                key.starts_with("status-") && matches!(receipt.landing, Landing::Refused(_))
+                key.starts_with("status-") && matches!(receipt.outcome, WriteOutcome::Refused(_))
             });
             let is_ready = *state == State::ReadyForMerge;
             assert!(!is_ready || self.approved == site.change(), "ready without approval");
@@ -342,7 +342,7 @@ impl Truth {
         if self.started.is_empty() && self.own_labels.is_empty() {
             return;
         }
-        let (label, is_theirs) = match driver.record.stage {
+        let (label, is_theirs) = match *driver.record.stage() {
             Stage::Marked(label) | Stage::Closed(Some(label)) => (Some(label), true),
             Stage::ReadyForCoding { .. } => (Some(Label::ReadyForCoding), false),
             _ => (Label::ALL.into_iter().find(|label| label.state() == *state), false),
