@@ -5,9 +5,9 @@ use super::world::Scene;
 use super::world::agents::triage;
 use fullsend::config::Policy;
 use fullsend::domain::*;
-use fullsend::guard::Marker;
 use fullsend::forge::Write;
-use fullsend::workflow::{Plan};
+use fullsend::guard::Marker;
+use fullsend::workflow::Plan;
 
 const GITHUB_LIMIT: usize = 65_536;
 

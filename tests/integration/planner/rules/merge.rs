@@ -3,7 +3,7 @@ use crate::planner::world::{OUTSIDER, Scene, TRIAGER};
 use PullReviewState::{Approved, ChangesRequested, Commented, Dismissed};
 use fullsend::config::MergeMode;
 use fullsend::forge::Write;
-use fullsend::workflow::{Plan};
+use fullsend::workflow::Plan;
 use std::time::Duration;
 
 type Change = fn(&mut Scene);

@@ -172,7 +172,8 @@ fn an_old_request_for_code_gives_way_to_someone_elses_pull_request() {
         world.pass(2);
         world.wake();
         let mut scene = world.scene(IT);
-        scene.observed.local.rival_pull = Some((9, scene.now - std::time::Duration::from_secs(age)));
+        scene.observed.local.rival_pull =
+            Some((9, scene.now - std::time::Duration::from_secs(age)));
         assert_eq!(scene.plan(&[]).status.state, state);
     }
 }

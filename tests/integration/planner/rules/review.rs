@@ -2,7 +2,8 @@ use super::*;
 use crate::planner::world::agents::review;
 use crate::planner::world::{OUTSIDER, TRIAGER};
 use Verdict::{Approve, Comment, RequestChanges};
-use fullsend::workflow::{Input, Write, tally};
+use fullsend::forge::Write;
+use fullsend::workflow::{Input, tally};
 use std::collections::BTreeSet;
 
 fn reviewed(verdict: Verdict) -> Report {
