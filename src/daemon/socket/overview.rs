@@ -25,7 +25,7 @@ pub async fn send_overview(watches: &Watches, writer: &mut OwnedWriteHalf) -> an
     let (health, repos) = health(watches)?;
     let (health, repos) = (serde_json::to_string(&health)?, serde_json::to_string(&repos)?);
     let mut piece =
-        format!(r#"{{"overview":{{"watches":{health},"repos":{repos},"items":["#).into_bytes();
+        format!(r#"{{"overview":{{"daemon":{health},"repos":{repos},"items":["#).into_bytes();
     let mut separator = "";
     for repo in watches.repos() {
         let mut after = Some(0);
