@@ -7,7 +7,7 @@ pub mod budget;
 pub mod cli;
 pub mod config;
 pub mod daemon;
-pub mod demo;
+mod demo;
 pub mod domain;
 pub mod driver;
 pub mod duplicates;

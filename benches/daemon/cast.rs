@@ -1,9 +1,9 @@
 //! Instant agents. An issue's text says what is to become of it.
 
-use fullsend::demo::github::PracticeRepo;
-use fullsend::demo::model::{Job, Move, Turn};
 use fullsend::domain::{CheckState, Lens, Number};
 use serde_json::json;
+use testkit::github::PracticeRepo;
+use testkit::model::{Job, Move, Turn};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Plot {

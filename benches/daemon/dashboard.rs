@@ -4,8 +4,8 @@ use crate::cast;
 use crate::rig::{EAGER, Rig};
 use crate::table::{at_most, median, millis, percentile};
 use crate::terminal::{self, ESC, Terminal};
-use fullsend::demo::github::MAINTAINER;
 use std::time::Duration;
+use testkit::github::MAINTAINER;
 
 pub fn measure() {
     let with_items = |items| {

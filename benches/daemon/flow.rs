@@ -3,9 +3,9 @@
 use crate::cast::{self, Plot};
 use crate::rig::Rig;
 use crate::table::{at_most, median};
-use fullsend::demo::github::MAINTAINER;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
+use testkit::github::MAINTAINER;
 
 pub fn measure() {
     let mut rig = Rig::new(1, cast::play);

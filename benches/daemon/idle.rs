@@ -3,9 +3,9 @@
 use crate::cast::{self, Plot};
 use crate::rig::{EAGER, Rig};
 use crate::table::{at_most, plain};
-use fullsend::demo::github::MAINTAINER;
 use std::thread::sleep;
 use std::time::Duration;
+use testkit::github::MAINTAINER;
 
 pub fn quota() {
     let mut rig = Rig::new(100, cast::play);

@@ -3,12 +3,12 @@
 use crate::cast::{self, Plot};
 use crate::rig::Rig;
 use crate::table::{at_most, median};
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::Job;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
+use testkit::github::MAINTAINER;
+use testkit::model::Job;
 
 pub fn measure() {
     let heard = Arc::new(Mutex::new(HashMap::new()));

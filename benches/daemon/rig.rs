@@ -1,8 +1,6 @@
 //! The binary in a home of its own, with a cleared environment and loopback URLs.
 
 use fullsend::config::Provider;
-use fullsend::demo::github::{MAINTAINER, PracticeGitHub, PracticeRepo};
-use fullsend::demo::model::{Move, ScriptedModel, Turn};
 use fullsend::domain::Overview;
 use fullsend::protocol::{Call, Client, Reply};
 use std::fmt::Write;
@@ -10,6 +8,8 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
+use testkit::github::{MAINTAINER, PracticeGitHub, PracticeRepo};
+use testkit::model::{Move, ScriptedModel, Turn};
 
 /// For where polling is not what is measured.
 pub const EAGER: &str =

@@ -5,12 +5,12 @@ use crate::table::{at_most, median, millis, plain};
 use crate::user::{IMAGE, Unprivileged};
 use crate::{cast, flow};
 use fullsend::config::{Runtime, SandboxSettings};
-use fullsend::demo::github::MAINTAINER;
 use fullsend::domain::Sha;
 use fullsend::sandbox::{Sandboxes, Service, Spec};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 use std::time::Duration;
+use testkit::github::MAINTAINER;
 
 pub const AS_PODMAN_USER: &str = "as-podman-user";
 

@@ -3,13 +3,13 @@
 use crate::cast::{self, Plot};
 use crate::rig::Rig;
 use crate::table::median;
-use fullsend::demo::github::{Fault, MAINTAINER, PracticeRepo};
-use fullsend::demo::model::Move;
 use fullsend::domain::{Number, Row, State};
 use fullsend::guard::Marker;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
+use testkit::github::{Fault, MAINTAINER, PracticeRepo};
+use testkit::model::Move;
 
 const NEW_ISSUE_EVERY: Duration = Duration::from_secs(3);
 /// Between the second sixth of the run and the last.

@@ -3,9 +3,9 @@
 use crate::cast::{self, Plot};
 use crate::rig::{EAGER, Rig};
 use crate::table::{at_least, at_most};
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::{Job, Logged, Move};
 use fullsend::domain::Usage;
+use testkit::github::MAINTAINER;
+use testkit::model::{Job, Logged, Move};
 
 const CACHE_WRITE: f64 = 1.25;
 const CACHE_READ: f64 = 0.1;

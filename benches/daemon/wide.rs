@@ -4,10 +4,10 @@ use crate::cast::{self, Plot};
 use crate::rig::{EAGER, Rig};
 use crate::table::{at_most, median, millis, percentile, plain};
 use crate::{dashboard, flow};
-use fullsend::demo::github::MAINTAINER;
 use fullsend::domain::{Entry, Step, Timestamp};
 use std::io::Write;
 use std::time::Duration;
+use testkit::github::MAINTAINER;
 
 struct Size {
     repos: usize,

@@ -81,7 +81,7 @@ impl Context {
         self.paths.create()?;
         Ok(Target {
             mirror: Mirror::open(&self.paths.mirror(config.github.api_host(), facts.id))?,
-            source: Source::Remote(Remote { url: facts.clone_url, token: api.git_token().await? }),
+            source: Source::Remote(Remote::new(facts.clone_url, api.git_token().await?)),
             name: facts.name,
             default_branch: facts.default_branch,
             policy: Arc::new(repo.policy.clone()),

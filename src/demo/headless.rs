@@ -16,14 +16,14 @@ pub async fn play_through(stage: &Stage, tell: impl Fn(&str) -> Result<()>) -> R
     let played = tokio::time::timeout(PATIENCE, follow(stage, &tell)).await;
     played.context("The demo did not reach its end")??;
 
-    let fixed = stage.repo.file_at("main", "bin/slug").is_some_and(|text| text.contains("tr -s"));
+    let fixed = stage.forge.file_on_main("bin/slug").is_some_and(|text| text.contains("tr -s"));
     ensure!(fixed, "The fix is not on main.");
-    let comments = stage.repo.comments(Plot::Split.number());
-    let trace = comments.iter().find(|comment| comment.body.starts_with("## Fullsend flow trace"));
+    let comments = stage.forge.comments(Plot::Split.number())?;
+    let trace = comments.iter().find(|comment| comment.starts_with("## Fullsend flow trace"));
     let trace = trace.context("The issue has no flow trace.")?;
     tell(&format!(
         "\n{}\n\nThe fix is merged and traced.",
-        crate::guard::visible_text(&trace.body).trim_end()
+        crate::guard::visible_text(trace).trim_end()
     ))
 }
 

@@ -1,8 +1,8 @@
-//! The practice GitHub and the scripted model, shared by the demo, the tests and the benchmarks.
+//! `fullsend demo`: the real daemon, with a forge in memory and a scripted model.
 
-pub mod github;
+mod forge;
 mod headless;
-pub mod model;
+mod model;
 mod script;
 mod stage;
 mod story;

@@ -1,6 +1,6 @@
 //! What the demo's model says. Its commands and edits are real, and run in the real sandbox.
 
-use super::model::{Job, Move, Turn};
+use super::model::{Move, Turn};
 use super::story::Plot;
 use crate::domain::Lens;
 use serde_json::{Value, json};
@@ -10,27 +10,27 @@ const SQUEEZE_SPACES: &str = "tr -s ' ' | tr ' ' '-'";
 const ADD_ONE: &str = "echo $((words / 200 + 1))";
 const ROUND_UP: &str = "echo $(((words + 199) / 200))";
 
-pub fn play(turn: &Turn) -> Move {
+pub fn play(turn: &Turn) -> Option<Move> {
     // An issue's own title comes before those of the issues that it is compared with.
     let places =
         Plot::ALL.into_iter().filter_map(|plot| Some((turn.prompt.find(plot.title())?, plot)));
     let plot = places.min_by_key(|(place, _)| *place).map(|(_, plot)| plot);
-    let moves = match (turn.job, plot) {
-        (Job::Duplicates, Some(Plot::Duplicate)) => vec![Move::result(json!({
+    let moves = match (turn.job(), plot) {
+        ("duplicates", Some(Plot::Duplicate)) => vec![Move::result(json!({
             "duplicate_of": Plot::Backlog.number(),
             "confidence": 0.97,
             "reason": "Both report that `bin/slug` drops accented letters.",
         }))],
-        (Job::Duplicates, _) => {
+        ("duplicates", _) => {
             vec![Move::result(json!({"confidence": 0.0, "reason": "No match."}))]
         }
-        (Job::Triage, Some(plot)) => triage(plot),
-        (Job::Code, Some(plot)) => code(plot, &turn.prompt),
-        (Job::Review, Some(plot)) => review(plot, turn),
-        (Job::Coordinate, _) => vec![Move::result(json!({"summary": coordinate(&turn.prompt)}))],
+        ("triage", Some(plot)) => triage(plot),
+        ("code", Some(plot)) => code(plot, &turn.prompt),
+        ("review", Some(plot)) => review(plot, turn),
+        ("coordinate", _) => vec![Move::result(json!({"summary": coordinate(&turn.prompt)}))],
         _ => Vec::new(),
     };
-    moves.into_iter().nth(turn.step).unwrap_or_else(|| Move::text("The script ends here."))
+    moves.into_iter().nth(turn.step)
 }
 
 fn triage(plot: Plot) -> Vec<Move> {
@@ -152,7 +152,7 @@ fn review(plot: Plot, turn: &Turn) -> Vec<Move> {
             json!({"path": path, "line": line, "severity": severity, "text": text, "proof": proof});
         json!({"verdict": "request-changes", "security": "none", "summary": summary, "findings": [finding]})
     };
-    let result = match (plot, turn.lens) {
+    let result = match (plot, turn.lens()) {
         (Plot::Split, Some(Lens::Correctness)) if !holds => objection(
             "bin/slug",
             4,

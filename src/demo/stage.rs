@@ -1,20 +1,21 @@
-//! The real daemon, set up against the practice GitHub and the scripted model in a folder of its own.
+//! The real daemon, set up against the forge in memory and the scripted model in a folder of its own.
 
-use super::github::{MAINTAINER, PracticeGitHub, PracticeRepo};
+use super::forge::{self, DemoForge};
 use super::model::ScriptedModel;
 use super::{script, story};
-use crate::config::{Config, Paths, Provider, Secrets};
+use crate::config::{Config, Paths, Secrets};
 use crate::daemon;
 use crate::protocol::{Call, Client, Reply};
 use crate::temp::{self, TempFolder};
 use anyhow::{Context, Result, bail};
+use std::sync::Arc;
 use std::time::Duration;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 pub struct Stage {
     pub paths: Paths,
-    pub(super) repo: PracticeRepo,
+    pub(super) forge: Arc<DemoForge>,
     stop: CancellationToken,
     daemon: JoinHandle<Result<()>>,
     _model: ScriptedModel,
@@ -27,11 +28,10 @@ impl Stage {
         let folder = temp::folder().context("Cannot make a temporary folder")?;
         // Practice commits are not to carry the user's name, or ask for their signing key.
         crate::git::ignore_user_configuration();
-        let github = PracticeGitHub::start(&folder.path().join("github")).await?;
-        let repo = story::create_repository(&github);
-        let model = ScriptedModel::start(move |turn| script::play(turn).after(pace)).await;
-        let secrets = Secrets::from_vars([("GH_TOKEN", github.token_for(MAINTAINER))]);
-        let config = Config::parse(&configuration(&github, &model), &[], &secrets)?;
+        let forge = Arc::new(story::create_repository(&folder.path().join("blogkit.git"))?);
+        let model = ScriptedModel::start(script::play, pace).await?;
+        let secrets = Secrets::default();
+        let config = Config::parse(&configuration(&model), &[], &secrets)?;
         let (paths, stop) = (Paths::under(folder.path()), CancellationToken::new());
         let daemon = tokio::spawn(daemon::run(daemon::Options {
             config,
@@ -41,25 +41,27 @@ impl Stage {
             secrets,
             once: false,
             dry_run: false,
-            forge: None,
+            forge: Some(forge.clone()),
             stop: stop.clone(),
         }));
-        let mut stage = Self { paths, repo, stop, daemon, _model: model, _folder: folder };
-        while !stage.is_watching().await {
+        let mut stage = Self { paths, forge, stop, daemon, _model: model, _folder: folder };
+        while !stage.is_watching().await? {
             if stage.daemon.is_finished() {
                 (&mut stage.daemon).await??;
                 bail!("The demo's daemon stopped.");
             }
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
-        story::open_new_issues(&stage.repo);
+        story::open_new_issues(&stage.forge);
         Ok(stage)
     }
 
-    async fn is_watching(&self) -> bool {
-        let Ok(mut client) = Client::connect(&self.paths.socket).await else { return false };
-        let Ok(Reply::Overview(overview)) = client.call(Call::Overview).await else { return false };
-        overview.repos.iter().all(|repo| repo.listed > 0)
+    async fn is_watching(&self) -> Result<bool> {
+        let Ok(mut client) = Client::connect(&self.paths.socket).await else { return Ok(false) };
+        let Reply::Overview(overview) = client.call(Call::Overview).await? else {
+            return Ok(false);
+        };
+        Ok(overview.repos.iter().all(|repo| repo.listed > 0))
     }
 
     /// Stops the daemon and its sandboxes, and removes the folder.
@@ -69,7 +71,7 @@ impl Stage {
     }
 }
 
-fn configuration(github: &PracticeGitHub, model: &ScriptedModel) -> String {
+fn configuration(model: &ScriptedModel) -> String {
     format!(
         r#"
         github = {{ api_url = "{}", poll_interval = "250ms", requests_per_minute = 6000, write_interval = "0s" }}
@@ -84,8 +86,8 @@ fn configuration(github: &PracticeGitHub, model: &ScriptedModel) -> String {
         base_url = "{}"
         price = {{ input = 3, output = 15 }}
         "#,
-        github.api_url(),
+        forge::URL,
         story::REPOSITORY,
-        model.base_url(Provider::OpenaiCompatible),
+        model.base_url,
     )
 }

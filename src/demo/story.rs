@@ -1,7 +1,8 @@
 //! The demo's repository, its CI and its issues.
 
-use super::github::{MAINTAINER, PracticeGitHub, PracticeRepo};
-use crate::domain::{CheckState, Number};
+use super::forge::{Ci, DemoForge, MAINTAINER};
+use crate::domain::Number;
+use std::path::Path;
 
 pub const REPOSITORY: &str = "practice/blogkit";
 
@@ -63,31 +64,26 @@ impl Plot {
         }
     }
 
-    fn open(self, repo: &PracticeRepo) {
+    fn open(self, forge: &DemoForge) {
         let author =
             if matches!(self, Self::Backlog | Self::Outsider) { "reporter" } else { MAINTAINER };
-        repo.open_issue(author, self.title(), self.body());
+        forge.open_issue(author, self.title(), self.body());
     }
 }
 
 /// The repository as it stands before fullsend watches it.
-pub fn create_repository(github: &PracticeGitHub) -> PracticeRepo {
-    let repo = github.create_repo(REPOSITORY, FILES);
-    repo.require_checks(&["style"]);
-    repo.on_push(|push| {
-        let mut scripts =
-            FILES.iter().map(|(path, _)| path).filter(|path| path.starts_with("bin/"));
-        match scripts.find(|path| push.file(path).is_some_and(|text| text.contains('`'))) {
-            Some(path) => {
-                push.fail_check("style", &format!("{path}: use $(...) instead of backticks"))
-            }
-            None => push.set_check("style", CheckState::Passed),
-        }
-    });
-    Plot::Backlog.open(&repo);
-    repo
+pub fn create_repository(folder: &Path) -> crate::forge::Result<DemoForge> {
+    let forge = DemoForge::new(folder, REPOSITORY, FILES, Ci { name: "style", run: check_style })?;
+    Plot::Backlog.open(&forge);
+    Ok(forge)
 }
 
-pub fn open_new_issues(repo: &PracticeRepo) {
-    Plot::ALL.into_iter().filter(|plot| *plot != Plot::Backlog).for_each(|plot| plot.open(repo));
+fn check_style(read: &dyn Fn(&str) -> Option<String>) -> Option<String> {
+    let mut scripts = FILES.iter().map(|(path, _)| path).filter(|path| path.starts_with("bin/"));
+    let path = scripts.find(|path| read(path).is_some_and(|text| text.contains('`')))?;
+    Some(format!("{path}: use $(...) instead of backticks"))
+}
+
+pub fn open_new_issues(forge: &DemoForge) {
+    Plot::ALL.into_iter().filter(|plot| *plot != Plot::Backlog).for_each(|plot| plot.open(forge));
 }

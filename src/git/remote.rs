@@ -6,6 +6,7 @@ use crate::domain::{Trouble, TroubleKind};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use git2::{Config, ErrorClass, ErrorCode, ProxyOptions};
 use secrecy::{ExposeSecret, SecretString};
+use std::path::Path;
 use std::sync::Once;
 use url::Url;
 
@@ -15,11 +16,26 @@ const SILENCE_TIMEOUT_MS: i32 = 60_000;
 #[derive(Debug, Clone)]
 pub struct Remote {
     pub url: String,
-    /// Sent to the host of `url`, and never to one that it redirects to.
-    pub token: SecretString,
+    /// `None` for a folder.
+    token: Option<SecretString>,
 }
 
 impl Remote {
+    /// The token is sent to the host of `url`, and never to one that it redirects to.
+    pub fn new(url: impl Into<String>, token: impl Into<SecretString>) -> Self {
+        Self { url: url.into(), token: Some(token.into()) }
+    }
+
+    /// A bare repository on this computer. A URL that a forge gives never leads to one.
+    pub(crate) fn folder(path: &Path) -> Self {
+        Self { url: path.display().to_string(), token: None }
+    }
+
+    /// Another repository on the same host.
+    pub(super) fn beside(&self, url: Url) -> Self {
+        Self { url: url.into(), token: self.token.clone() }
+    }
+
     /// The URL, if it is fit to receive the token.
     pub(super) fn checked_url(&self) -> Result<Url> {
         let fit = |url: &Url| {
@@ -36,19 +52,21 @@ impl Remote {
 
     pub(super) fn connect<'r>(&self, repo: &'r git2::Repository) -> Result<git2::Remote<'r>> {
         set_timeouts();
-        repo.remote_anonymous(self.checked_url()?.as_str()).map_err(|error| self.explain(&error))
+        let url = if self.token.is_some() { self.checked_url()?.into() } else { self.url.clone() };
+        repo.remote_anonymous(&url).map_err(|error| self.explain(&error))
     }
 
     /// Sent unasked, which saves a round trip and GitHub's stricter limits for strangers.
     pub(super) fn authorization(&self) -> String {
-        let credentials = format!("x-access-token:{}", self.token.expose_secret());
+        let token = self.token.as_ref().map_or("", ExposeSecret::expose_secret);
+        let credentials = format!("x-access-token:{token}");
         format!("Authorization: Basic {}", BASE64_STANDARD.encode(credentials))
     }
 
     /// The user's `http.proxy`, or else the usual variables.
     pub(super) fn proxy(&self) -> Result<ProxyOptions<'static>> {
         let mut options = ProxyOptions::new();
-        if !is_loopback(&self.checked_url()?) {
+        if self.token.is_some() && !is_loopback(&self.checked_url()?) {
             match Config::open_default().and_then(|config| config.get_string("http.proxy")) {
                 Ok(proxy) => options.url(&proxy).map_err(|error| self.explain(&error))?,
                 Err(_) => options.auto(),

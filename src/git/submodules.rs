@@ -92,7 +92,7 @@ impl<'r> Search<'r> {
                 self.found.left_out.push(stays_empty("it is on another host"));
                 continue;
             };
-            let remote = Remote { url: url.into(), token: remote.token.clone() };
+            let remote = remote.beside(url);
             let trees = self.tree_of(&remote, pin)?.zip(self.tree_of(&remote, trusted_pin)?);
             let Some((inner, trusted_inner)) = trees else {
                 self.found.left_out.push(stays_empty("its commit cannot be fetched"));

@@ -58,7 +58,7 @@ impl Forge for Gitea {
 
     async fn remote(&self, _: &RepoName, known: &Repository) -> Result<Remote> {
         // Not a stored URL, which may be of an earlier configuration.
-        Ok(Remote { url: self.clone_url(&known.name), token: self.token.clone() })
+        Ok(Remote::new(self.clone_url(&known.name), self.token.clone()))
     }
 
     async fn list(&self, repo: &RepoName, query: ListQuery<'_>) -> Result<Option<IssuePage>> {

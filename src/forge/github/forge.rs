@@ -76,10 +76,7 @@ impl Forge for GitHubForge {
     }
 
     async fn remote(&self, repo: &RepoName, known: &Repository) -> Result<Remote> {
-        Ok(Remote {
-            url: known.clone_url.clone(),
-            token: self.github.repo(repo).git_token().await?,
-        })
+        Ok(Remote::new(known.clone_url.clone(), self.github.repo(repo).git_token().await?))
     }
 
     async fn list(&self, repo: &RepoName, query: ListQuery<'_>) -> Result<Option<IssuePage>> {

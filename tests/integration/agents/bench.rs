@@ -4,7 +4,6 @@ use fullsend::agent::{Agent, Context, Outcome, Prompt, Transcript, read_transcri
 use fullsend::config::{
     AgentKind, AgentSettings, ModelSettings, Provider, SandboxSettings, Secrets,
 };
-use fullsend::demo::model::{Move, ScriptedModel, Turn};
 use fullsend::domain::*;
 use fullsend::sandbox::{Sandbox, Sandboxes, Spec};
 use futures::future::BoxFuture;
@@ -12,6 +11,7 @@ use serde_json::json;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
+use testkit::model::{Move, ScriptedModel, Turn};
 use tokio::sync::watch;
 
 pub const REAL_KEY: &str = "the-real-model-key";

@@ -2,10 +2,10 @@
 
 use super::bench::*;
 use fullsend::agent::{DuplicateJudgement, Prompt};
-use fullsend::demo::model::{Job, Move};
 use fullsend::domain::*;
 use serde_json::json;
 use std::time::Duration;
+use testkit::model::{Job, Move};
 
 #[tokio::test]
 async fn it_reads_edits_and_finishes_on_every_provider() {

@@ -4,10 +4,10 @@ use super::bench::*;
 use super::tape::{self, Tape};
 use fullsend::agent::Prompt;
 use fullsend::config::{AgentKind, AgentSettings, Effort, Provider};
-use fullsend::demo::model::Move;
 use fullsend::domain::*;
 use serde_json::json;
 use std::path::PathBuf;
+use testkit::model::Move;
 
 /// Codex gives its older models tools, and its newer ones a JavaScript runtime that has the tools.
 const AGENTS: [(AgentKind, &str); 3] = [

@@ -2,13 +2,13 @@
 
 use super::bench::*;
 use fullsend::config::{AgentSettings, ModelSettings, Provider};
-use fullsend::demo::model::{Gate, Move};
 use fullsend::domain::*;
 use fullsend::gateway::ModelGateway;
 use fullsend::model::{Billing, Endpoint, Message, Model, Profile, Request};
 use serde_json::{Value, json};
 use std::sync::Arc;
 use std::time::Duration;
+use testkit::model::{Gate, Move};
 
 fn gateway(bench: &Bench, provider: Provider) -> ModelGateway {
     gateway_to(bench, bench.settings(provider).model.unwrap())

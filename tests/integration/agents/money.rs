@@ -2,11 +2,11 @@
 
 use super::bench::*;
 use fullsend::config::{Config, ModelSettings, Price, Provider, Secrets};
-use fullsend::demo::model::Move;
 use fullsend::domain::*;
 use fullsend::model::{Billing, CacheLife, Pricing, Profile, catalog};
 use serde_json::json;
 use std::sync::Arc;
+use testkit::model::Move;
 
 fn model(name: &str) -> ModelSettings {
     let provider = Provider::Anthropic;

@@ -2,10 +2,10 @@
 
 use super::bench::*;
 use fullsend::agent::{Context, Prompt};
-use fullsend::demo::model::{Job, Move};
 use fullsend::domain::*;
 use fullsend::sandbox::Sandbox;
 use serde_json::json;
+use testkit::model::{Job, Move};
 
 async fn shown(prompt: &Prompt) -> (String, Sandbox, Bench) {
     let bench = Bench::playing(vec![Move::result(json!({"summary": "read"}))]).await;

@@ -3,11 +3,11 @@
 use super::bench::*;
 use fullsend::agent::Prompt;
 use fullsend::config::{AgentSettings, Provider};
-use fullsend::demo::model::Move;
 use fullsend::domain::*;
 use serde_json::json;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
+use testkit::model::Move;
 
 async fn ask(bench: &Bench, settings: &AgentSettings) -> Result<CoordinateResult, RunError> {
     bench.agent(settings, "run").answer(&Prompt::coordinate(&CoordinateTask::default())).await

@@ -4,8 +4,8 @@ use super::bench::*;
 use super::tape::{self, Tape};
 use fullsend::agent::{Context, Prompt};
 use fullsend::config::{AgentSettings, Provider};
-use fullsend::demo::model::{Gate, Move};
 use fullsend::domain::*;
+use testkit::model::{Gate, Move};
 
 async fn interrupted(settings: impl Fn(&Bench) -> AgentSettings) -> Bench {
     let gate = Gate::new();

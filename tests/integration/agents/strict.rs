@@ -2,11 +2,11 @@
 
 use super::bench::*;
 use fullsend::config::{AgentSettings, Provider};
-use fullsend::demo::model::{Api, Logged, Move};
 use fullsend::domain::*;
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use std::process::Command;
+use testkit::model::{Api, Logged, Move};
 
 const MODELS: [(Provider, &str); 9] = [
     (Provider::Anthropic, "claude-sonnet-5-6"),

@@ -3,9 +3,9 @@
 use super::bench::*;
 use fullsend::agent::{Context, Prompt};
 use fullsend::config::Provider;
-use fullsend::demo::model::{Job, Move};
 use fullsend::domain::*;
 use serde_json::json;
+use testkit::model::{Job, Move};
 
 fn change_of(lines: usize) -> Context {
     let diff =

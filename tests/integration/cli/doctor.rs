@@ -1,6 +1,6 @@
 use super::practice::Practice;
-use fullsend::demo::github::MAINTAINER;
 use fullsend::domain::{MergeMethod, Rights};
+use testkit::github::MAINTAINER;
 
 #[track_caller]
 fn assert_reports(practice: &Practice, code: i32, lines: &[&str]) {

@@ -2,10 +2,10 @@
 
 use super::user::{Ran, User};
 use fullsend::config::Provider;
-use fullsend::demo::model::{Move, ScriptedModel, Turn};
 use fullsend::domain::Timestamp;
 use fullsend::store::{Store, day_of};
 use serde_json::json;
+use testkit::model::{Move, ScriptedModel, Turn};
 
 struct Clinic {
     user: User,

@@ -1,7 +1,7 @@
 //! A maintainer with a repository on the practice GitHub.
 
 use super::user::User;
-use fullsend::demo::github::{MAINTAINER, PracticeGitHub, PracticeRepo};
+use testkit::github::{MAINTAINER, PracticeGitHub, PracticeRepo};
 
 pub struct Practice {
     pub user: User,

@@ -2,9 +2,9 @@
 
 use super::Hosted;
 use crate::scenarios::world::{OUTSIDER, WRITER, World};
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::Job;
 use fullsend::domain::{Number, REVIEW_STATUS, Sha};
+use testkit::github::MAINTAINER;
+use testkit::model::Job;
 
 scenarios! {
     one_account: [

@@ -2,9 +2,9 @@
 
 use super::Hosted;
 use crate::scenarios::world::TITLE;
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::{Job, Move};
 use serde_json::{Value, json};
+use testkit::github::MAINTAINER;
+use testkit::model::{Job, Move};
 
 scenarios! {
     one_account: [a_sure_open_duplicate_is_closed_before_any_tool_runs],

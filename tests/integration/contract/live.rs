@@ -6,10 +6,10 @@ use super::{Hosted, checks, issues, main_job, pulls, requests};
 use crate::gitea::server::BOT;
 use crate::http;
 use crate::scenarios::world::{FILES, Practice, Site};
-use fullsend::demo::github::MAINTAINER;
 use serde_json::{Value, json};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
+use testkit::github::MAINTAINER;
 
 const MARK: (&str, &str) =
     (".fullsend-scratch", "fullsend's tests may change anything in this repository.\n");

@@ -4,9 +4,9 @@ use super::Hosted;
 use crate::scenarios::main_job::COMMAND_AGENTS;
 use crate::scenarios::world::{FIXED, TITLE, World};
 use crate::terminal::{self, ENTER, Terminal};
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::Job;
 use fullsend::domain::{Number, REVIEW_STATUS};
+use testkit::github::MAINTAINER;
+use testkit::model::Job;
 
 scenarios! {
     one_account: [

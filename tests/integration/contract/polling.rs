@@ -2,9 +2,9 @@
 
 use super::Hosted;
 use crate::scenarios::world::{Site, TITLE, World};
-use fullsend::demo::github::MAINTAINER;
 use std::collections::HashSet;
 use std::time::Instant;
+use testkit::github::MAINTAINER;
 
 super::on_each_forge!(an_idle_poll_is_one_request);
 

@@ -2,8 +2,8 @@
 
 use super::Hosted;
 use crate::scenarios::world::{FIXED, OUTSIDER, WRITER};
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::Job;
+use testkit::github::MAINTAINER;
+use testkit::model::Job;
 
 scenarios! {
     one_account: [

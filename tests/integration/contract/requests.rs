@@ -2,9 +2,9 @@
 
 use super::Hosted;
 use crate::scenarios::world::{OUTSIDER, TITLE, WRITER, World};
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::Job;
 use fullsend::domain::{Answer, Number};
+use testkit::github::MAINTAINER;
+use testkit::model::Job;
 
 scenarios! {
     one_account: [

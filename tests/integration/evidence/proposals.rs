@@ -3,8 +3,8 @@
 use super::local::{Checkout, TAP_SUITE};
 use crate::cli::practice::Practice;
 use fullsend::config::with_commands;
-use fullsend::demo::github::MAINTAINER;
 use serde_json::json;
+use testkit::github::MAINTAINER;
 
 const FILES: [(&str, &str); 3] = [
     ("src/add.sh", "add() { echo 3; }"),

@@ -1,7 +1,6 @@
 //! Git over https, against a server with a certificate authority of its own.
 
 use super::support::*;
-use fullsend::demo::github::{MAINTAINER, PracticeGitHub};
 use fullsend::domain::TroubleKind;
 use fullsend::git::{Mirror, Pushed, Remote};
 use openssl::asn1::Asn1Time;
@@ -13,6 +12,7 @@ use openssl::x509::{X509, X509Name};
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::time::Duration;
+use testkit::github::{MAINTAINER, PracticeGitHub};
 
 type Identity = (X509, PKey<Private>);
 
@@ -77,7 +77,7 @@ async fn only_a_server_that_the_users_authority_vouches_for_gets_the_token() -> 
     let remote = |name: &str, issuer: &Identity| {
         let port = serve(identity(name, Some(issuer))?, plain.authority().into())?;
         let url = format!("https://localhost:{port}{}", plain.path());
-        anyhow::Ok(Remote { url, token: github.token_for(MAINTAINER).into() })
+        anyhow::Ok(Remote::new(url, github.token_for(MAINTAINER)))
     };
 
     for unfit in [remote("localhost", &stranger)?, remote("example.org", &authority)?] {

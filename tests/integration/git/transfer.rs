@@ -1,8 +1,8 @@
 use super::support::*;
-use fullsend::demo::github::{Fault, MAINTAINER, PracticeGitHub, PracticeRepo};
 use fullsend::domain::{Sha, TroubleKind};
 use fullsend::git::{Mirror, Pushed, Remote};
 use std::fs;
+use testkit::github::{Fault, MAINTAINER, PracticeGitHub, PracticeRepo};
 
 const BRANCH: &str = "fullsend/issue-1";
 
@@ -20,7 +20,7 @@ impl Served {
         let github = PracticeGitHub::start(&dir.path().join("github")).await.unwrap();
         let repo = github.create_repo("practice/repo", files);
         repo.set_private(true);
-        let remote = Remote { url: repo.clone_url(), token: github.token_for(MAINTAINER).into() };
+        let remote = Remote::new(repo.clone_url(), github.token_for(MAINTAINER));
         let mirror = Mirror::open(&dir.path().join("mirror")).unwrap();
         Self { dir, github, repo, remote, mirror }
     }
@@ -105,10 +105,10 @@ async fn a_lease_replaces_only_the_commit_that_it_names() {
 async fn a_refusal_has_its_reason() {
     let mut it = Served::new(&[("a", "1")]).await;
     let workflow = it.change(".github/workflows/ci.yml").await;
-    it.remote.token = it.github.token_with_scopes(MAINTAINER, "repo").into();
+    it.remote = Remote::new(&it.remote.url, it.github.token_with_scopes(MAINTAINER, "repo"));
     assert!(matches!(it.push(&workflow).await, Pushed::Refused(why) if why.contains("workflow")));
     it.repo.set_private(false);
-    it.remote.token = it.github.token_for("reporter").into();
+    it.remote = Remote::new(&it.remote.url, it.github.token_for("reporter"));
     let forbidden = it.mirror.push(&it.remote, &workflow, BRANCH).await.unwrap_err();
     assert!(forbidden.problem.contains("may not write") && forbidden.retry_at.is_some());
 }
@@ -154,8 +154,9 @@ async fn the_token_goes_to_its_own_url_alone() {
     assert_eq!(trouble.kind, TroubleKind::Git);
     assert!(other.github.requests().is_empty() && !home.join("asked").exists());
 
-    for url in [format!("file://{}", other.dir.path().display()), url.replace("//", "//u:p@")] {
-        let remote = Remote { url, ..it.remote.clone() };
+    let folder = other.dir.path().display().to_string();
+    for url in [format!("file://{folder}"), folder, url.replace("//", "//u:p@")] {
+        let remote = Remote::new(url, it.github.token_for(MAINTAINER));
         let trouble = it.mirror.fetch_branch(&remote, "main").await.unwrap_err();
         assert!(trouble.problem.contains("not a plain https URL"));
     }

@@ -1,7 +1,7 @@
 //! Uploads that an issue links to.
 
 use super::support::{Site, answer};
-use fullsend::demo::github::PracticeGitHub;
+use testkit::github::PracticeGitHub;
 
 #[tokio::test]
 async fn public_and_private_uploads_arrive_without_the_token() {

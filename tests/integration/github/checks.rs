@@ -1,11 +1,11 @@
 //! Check runs, statuses, workflows and logs.
 
 use super::support::{Site, answer};
-use fullsend::demo::github::{CheckReport, Fault};
 use fullsend::domain::CheckState::{self, AwaitingApproval, Cancelled, Failed, Passed, Pending};
 use fullsend::domain::{CheckSource, StatusState};
 use fullsend::forge::github::RepoApi;
 use serde_json::json;
+use testkit::github::{CheckReport, Fault};
 
 async fn states(site: &Site, api: &RepoApi) -> Vec<(String, CheckState)> {
     let checks = api.checks(&site.main()).await.unwrap();

@@ -3,10 +3,10 @@
 use super::apps::app_client;
 use super::openapi::{assert_conforms, validate};
 use super::support::{Site, numbers_from};
-use fullsend::demo::github::CheckReport;
 use fullsend::domain::{BranchRules, CheckState, MergeMethod, PullReviewState, StatusState};
 use fullsend::forge::github::Result;
 use serde_json::json;
+use testkit::github::CheckReport;
 
 const OPERATIONS: &str = "
     actions/download-job-logs-for-workflow-run actions/list-jobs-for-workflow-run
@@ -98,7 +98,7 @@ async fn use_checks(site: &Site) -> Result<()> {
     api.unfinished_workflows(&head).await?;
     let test = api.checks(&head).await?.pop().unwrap();
     api.check_log(&test).await?;
-    site.fail_at("/logs", fullsend::demo::github::Fault::Status(404));
+    site.fail_at("/logs", testkit::github::Fault::Status(404));
     api.check_log(&test).await?;
     let fine_grained = site.client_with(&site.github.fine_grained_token_for("maintainer"));
     fine_grained.repo(&repo.name()).checks(&head).await.map(drop)

@@ -1,8 +1,8 @@
 //! Server errors, broken and stalled connections, and tokens that stop working.
 
 use super::support::{Site, answer};
-use fullsend::demo::github::{Fault, PracticeGitHub};
 use fullsend::forge::github::Error;
+use testkit::github::{Fault, PracticeGitHub};
 
 #[tokio::test]
 async fn a_failed_write_is_never_sent_again() {

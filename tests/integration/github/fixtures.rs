@@ -2,9 +2,9 @@
 
 use super::openapi::node_modules;
 use super::support::{Site, numbers_from};
-use fullsend::demo::github::Fault;
 use serde::Deserialize;
 use serde_json::Value;
+use testkit::github::Fault;
 
 #[derive(Deserialize)]
 struct Recording {

@@ -1,10 +1,10 @@
 //! Both kinds of rate limit, and the pacing of writes.
 
 use super::support::{Site, answer};
-use fullsend::demo::github::Fault;
 use fullsend::forge::github::Error;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
+use testkit::github::Fault;
 
 fn wait_of<T: std::fmt::Debug>(site: &Site, result: Result<T, Error>) -> f64 {
     match result {

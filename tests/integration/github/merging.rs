@@ -1,9 +1,9 @@
 //! Merges, the rules that hold them, and the merge queue.
 
 use super::support::Site;
-use fullsend::demo::github::{Fault, Role};
 use fullsend::domain::{BranchRules, CheckState, MergeMethod, PullReviewState, Sha};
 use fullsend::forge::github::Error;
+use testkit::github::{Fault, Role};
 
 fn status_of(result: Result<Sha, Error>) -> u16 {
     match result {

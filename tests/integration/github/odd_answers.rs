@@ -1,9 +1,9 @@
 //! Missing fields, nulls and values that did not exist when this was written.
 
 use super::support::Site;
-use fullsend::demo::github::Fault;
 use fullsend::domain::{CheckState, EventKind, MergeMethod, PullReviewState, Sha};
 use serde_json::json;
+use testkit::github::Fault;
 
 #[tokio::test]
 async fn the_least_that_a_server_can_say_is_enough() {

@@ -1,9 +1,9 @@
 //! Checks recorded traffic against GitHub's published OpenAPI description.
 
-use fullsend::demo::github::{Exchange, PracticeGitHub};
 use serde::Deserialize;
 use std::path::PathBuf;
 use std::process::Command;
+use testkit::github::{Exchange, PracticeGitHub};
 
 #[derive(Debug, Deserialize)]
 pub struct Findings {

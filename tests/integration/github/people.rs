@@ -1,9 +1,9 @@
 //! Accounts, rights and teams.
 
 use super::support::Site;
-use fullsend::demo::github::{Fault, Role};
 use fullsend::domain::{EventKind, Rights};
 use serde_json::json;
+use testkit::github::{Fault, Role};
 
 #[tokio::test]
 async fn the_account_shows_scopes_where_the_token_has_them() {

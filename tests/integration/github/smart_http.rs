@@ -1,13 +1,13 @@
 //! The practice GitHub as a git server.
 
 use super::support::Site;
-use fullsend::demo::github::{Fault, Role};
 use fullsend::domain::CheckState;
 use git2::build::TreeUpdateBuilder;
 use git2::{
     Cred, FetchOptions, FileMode, Oid, PushOptions, RemoteCallbacks, Repository, Signature,
 };
 use std::process::Command;
+use testkit::github::{Fault, Role};
 
 /// A bare repository that talks to the site with one token.
 struct Local {

@@ -1,11 +1,11 @@
 //! A practice GitHub with one repository, and the maintainer's client for it.
 
 use fullsend::config::ForgeSettings;
-use fullsend::demo::github::{Fault, PracticeGitHub, PracticeRepo};
 use fullsend::domain::{Number, Sha};
 use fullsend::forge::github::{Credentials, GitHub, RepoApi};
 use std::time::Duration;
 use tempfile::TempDir;
+use testkit::github::{Fault, PracticeGitHub, PracticeRepo};
 use url::Url;
 
 pub struct Site {

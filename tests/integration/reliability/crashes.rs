@@ -3,13 +3,13 @@
 use super::trial::{End, Trial};
 use crate::contract::{Hosted, Interruption, on_each_forge};
 use crate::scenarios::world::{OUTSIDER, World};
-use fullsend::demo::github::{Fault, MAINTAINER};
-use fullsend::demo::model::Job;
 use rustix::process::Signal;
 use serde_json::json;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
+use testkit::github::{Fault, MAINTAINER};
+use testkit::model::Job;
 
 on_each_forge! {
     #[ignore = "slow: needs scripts/test --all"]

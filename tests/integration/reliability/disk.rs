@@ -2,8 +2,6 @@
 
 use super::{DAY, ONLY_TRIAGE};
 use crate::scenarios::world::World;
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::Job;
 use fullsend::domain::Notice;
 use rusqlite::Connection;
 use rustix::process::{Resource, Rlimit, Signal, prlimit};
@@ -11,6 +9,8 @@ use serde_json::json;
 use std::fs::{self, File};
 use std::process::Command;
 use std::time::SystemTime;
+use testkit::github::MAINTAINER;
+use testkit::model::Job;
 
 /// Past its limit on a file's size, such a daemon gets an error rather than a signal.
 fn with_limited_disk(settings: &str) -> World {

@@ -2,13 +2,13 @@
 
 use super::ONLY_TRIAGE;
 use crate::scenarios::world::{OUTSIDER, TITLE, World};
-use fullsend::demo::github::{Fault, MAINTAINER};
-use fullsend::demo::model::Job;
 use fullsend::domain::State;
 use serde_json::json;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
+use testkit::github::{Fault, MAINTAINER};
+use testkit::model::Job;
 
 #[test]
 fn each_kind_of_limit_is_waited_out_in_silence() {

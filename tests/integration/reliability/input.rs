@@ -3,9 +3,9 @@
 use super::ONLY_TRIAGE;
 use crate::scenarios::main_job::COMMAND_AGENTS;
 use crate::scenarios::world::{FILES, World};
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::{Job, Move};
 use serde_json::json;
+use testkit::github::MAINTAINER;
+use testkit::model::{Job, Move};
 
 #[test]
 fn an_issue_may_have_no_body_or_any_script_at_any_length() {

@@ -1,7 +1,7 @@
 //! One repository's trouble stalls neither another nor the dashboard.
 
 use crate::scenarios::world::{FILES, OUTSIDER, TITLE, World};
-use fullsend::demo::github::{Fault, MAINTAINER, PracticeRepo, RequestInfo};
+use testkit::github::{Fault, MAINTAINER, PracticeRepo, RequestInfo};
 
 /// Every request about `practice/stuck` that `stalls` is never answered.
 fn beside_a_stuck_repository(stalls: fn(&RequestInfo) -> bool) -> (World, PracticeRepo) {

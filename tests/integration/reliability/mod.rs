@@ -12,10 +12,10 @@ mod stored;
 mod trial;
 
 use crate::scenarios::world::World;
-use fullsend::demo::github::{Fault, MAINTAINER};
-use fullsend::demo::model::Job;
 use fullsend::domain::Number;
 use std::time::Duration;
+use testkit::github::{Fault, MAINTAINER};
+use testkit::model::Job;
 
 const DAY: Duration = Duration::from_hours(24);
 const ONLY_TRIAGE: &str = "auto_code = false";

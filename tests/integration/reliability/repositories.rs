@@ -2,10 +2,10 @@
 
 use super::ONLY_TRIAGE;
 use crate::scenarios::world::{FILES, OUTSIDER, TITLE, World};
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::Job;
 use serde_json::json;
 use std::time::Duration;
+use testkit::github::MAINTAINER;
+use testkit::model::Job;
 
 #[test]
 fn a_flow_follows_a_rename_and_a_default_branch_that_is_not_main() {

@@ -3,10 +3,10 @@
 use super::DAY;
 use crate::scenarios::main_job::COMMAND_AGENTS;
 use crate::scenarios::world::World;
-use fullsend::demo::github::{Fault, MAINTAINER};
-use fullsend::demo::model::Job;
 use fullsend::domain::{CheckState, RunState, State};
 use rustix::process::{Signal, kill_process};
+use testkit::github::{Fault, MAINTAINER};
+use testkit::model::Job;
 
 /// `away` leaves, lets the given thing happen meanwhile, and comes back.
 fn be_away_in_each_state(world: &World, away: impl Fn(&dyn Fn())) {

@@ -2,14 +2,14 @@
 
 use crate::scenarios::checks::play_full_flow;
 use crate::scenarios::world::{OUTSIDER, WRITER, World};
-use fullsend::demo::github::{Fault, MAINTAINER};
-use fullsend::demo::model::Job;
 use fullsend::domain::{CheckState, Record};
 use fullsend::protocol::Call;
 use rusqlite::Connection;
 use serde_json::{Value, json};
 use std::fs;
 use std::path::Path;
+use testkit::github::{Fault, MAINTAINER};
+use testkit::model::Job;
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/integration/reliability/stores");
 

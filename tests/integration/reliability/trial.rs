@@ -2,7 +2,6 @@
 
 use crate::contract::{Hosted, Interruption};
 use crate::scenarios::world::{Site, World};
-use fullsend::demo::model::Job;
 use fullsend::domain::{Number, REVIEW_STATUS, RunState, State};
 use rustix::process::Signal;
 use std::collections::{BTreeMap, HashSet};
@@ -10,6 +9,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
+use testkit::model::Job;
 
 pub struct Trial {
     pub world: World<Hosted>,

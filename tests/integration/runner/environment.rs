@@ -3,10 +3,10 @@
 use super::review::{approval, open_pull};
 use super::support::*;
 use crate::git::support::git;
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::{Move, ScriptedModel};
 use fullsend::domain::*;
 use fullsend::runner::Job;
+use testkit::github::MAINTAINER;
+use testkit::model::{Move, ScriptedModel};
 
 async fn look(world: &World, script: &str) -> Job {
     let job = world.triage_job(agent(script, ready("")));

@@ -1,8 +1,8 @@
 use super::support::*;
-use fullsend::demo::model::{Gate, Move, ScriptedModel};
 use fullsend::domain::*;
 use serde_json::json;
 use std::time::Duration;
+use testkit::model::{Gate, Move, ScriptedModel};
 
 fn done() -> Move {
     Move::result(json!({"summary": "Done."}))
@@ -62,7 +62,7 @@ async fn triage_goes_on_after_its_budget_without_judging_duplicates_again() {
     let world = World::new().await;
     let purse = world.purse.clone();
     let model = ScriptedModel::start(move |turn| match (turn.job, turn.step) {
-        (fullsend::demo::model::Job::Duplicates, _) => {
+        (testkit::model::Job::Duplicates, _) => {
             Move::result(json!({"duplicate_of": 1, "confidence": 0.5}))
         }
         (_, 0) => {

@@ -1,9 +1,9 @@
 use super::support::*;
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::{Move, ScriptedModel};
 use fullsend::domain::*;
 use fullsend::runner::Job;
 use serde_json::{Value, json};
+use testkit::github::MAINTAINER;
+use testkit::model::{Move, ScriptedModel};
 
 pub fn approval() -> Value {
     json!({"verdict": "approve", "summary": "Fine.", "security": "none"})

@@ -4,8 +4,6 @@ use crate::agents::bench::{Purse, issue, secrets};
 use crate::evidence::local::TAP_SUITE;
 use fullsend::agent::read_transcript;
 use fullsend::config::*;
-use fullsend::demo::github::{MAINTAINER, PracticeGitHub, PracticeRepo};
-use fullsend::demo::model::ScriptedModel;
 use fullsend::domain::*;
 use fullsend::git::{Mirror, Pushed, Remote, Source};
 use fullsend::runner::{Job, Runner, TRANSCRIPT_FILE};
@@ -16,6 +14,8 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
+use testkit::github::{MAINTAINER, PracticeGitHub, PracticeRepo};
+use testkit::model::ScriptedModel;
 
 pub use crate::agents::bench::{failure, trouble};
 pub use crate::git::support::own_home;
@@ -52,7 +52,7 @@ impl World {
         let github = PracticeGitHub::start(&dir.path().join("github")).await.unwrap();
         let repo = github.create_repo("practice/repo", files);
         Self {
-            remote: Remote { url: repo.clone_url(), token: github.token_for(MAINTAINER).into() },
+            remote: Remote::new(repo.clone_url(), github.token_for(MAINTAINER)),
             mirror: Mirror::open(&dir.path().join("mirror")).unwrap(),
             runner: runner_in(dir.path().join("cache")),
             policy: Policy::default(),

@@ -1,8 +1,8 @@
 use super::support::*;
-use fullsend::demo::model::{Job as Asked, Move, ScriptedModel};
 use fullsend::domain::*;
 use fullsend::runner::Job;
 use serde_json::json;
+use testkit::model::{Job as Asked, Move, ScriptedModel};
 
 fn with_candidates(mut job: Job) -> Job {
     let candidate = |number, open| Candidate {

@@ -1,10 +1,10 @@
 //! Nothing is merged that was not tested as merged.
 
 use super::world::{WRITER, World};
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::Job;
 use fullsend::domain::{CheckState, Number, Role, State, TestStatus};
 use serde_json::json;
+use testkit::github::MAINTAINER;
+use testkit::model::Job;
 
 /// A test command that prints TAP: each file in `tests/` is a test.
 pub const RUN_TESTS: (&str, &str) = (

@@ -3,10 +3,10 @@
 use super::world::World;
 use fullsend::budget::meter_without_daemon;
 use fullsend::config::{Config, Paths, Secrets};
-use fullsend::demo::github::MAINTAINER;
 use fullsend::domain::{Charge, Meter, Role, Timestamp};
 use fullsend::store::{Store, day_of};
 use rusqlite::Connection;
+use testkit::github::MAINTAINER;
 
 fn extended(world: &World) -> Vec<String> {
     let db = Connection::open(world.store_file()).unwrap();

@@ -1,9 +1,9 @@
 //! Phase B: the checks of a pushed head.
 
 use super::world::{FILES, WRITER, World};
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::Job;
 use fullsend::domain::{BranchRules, CheckState, Number, Sha, StatusState};
+use testkit::github::MAINTAINER;
+use testkit::model::Job;
 
 /// The check passes once the coder has been at the file twice.
 pub fn fail_the_first_push(world: &World) {

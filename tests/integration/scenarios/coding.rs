@@ -1,9 +1,9 @@
 //! Phase B, up to the push.
 
 use super::world::{FIXED, TITLE, WRITER, World};
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::{Job, Move};
 use serde_json::json;
+use testkit::github::MAINTAINER;
+use testkit::model::{Job, Move};
 
 const BRANCH: &str = "fullsend/issue-1";
 

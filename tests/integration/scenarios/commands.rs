@@ -1,10 +1,10 @@
 //! Commands and labels as requests, and the label guard.
 
 use super::world::{TRIAGER, WRITER, World};
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::Job;
 use fullsend::domain::Answer;
 use serde_json::json;
+use testkit::github::MAINTAINER;
+use testkit::model::Job;
 
 fn with_backlog_issue(settings: &str) -> World {
     let mut world = World::new(settings);
@@ -117,7 +117,7 @@ fn a_locked_issue_gets_no_label_without_its_comment() {
     let world = World::watching("");
     world.github.intercept(|request| {
         (request.is_write() && request.path.ends_with("/comments"))
-            .then_some(fullsend::demo::github::Fault::Status(403))
+            .then_some(testkit::github::Fault::Status(403))
     });
     let issue = world.open_bug(MAINTAINER);
     assert!(world.reach(issue, "blocked").contains("could not comment on #1"));

@@ -23,7 +23,7 @@ fn an_unlisted_model_fits_the_default_caps_and_is_shown_as_an_estimate_until_it_
     world.stop();
     world.save_configuration(&priced);
     world.start();
-    let next = world.open_bug(fullsend::demo::github::MAINTAINER);
+    let next = world.open_bug(testkit::github::MAINTAINER);
     world.until("a priced call", || world.row(next).is_some_and(|row| row.cost_usd > 0.0));
     assert!(!world.row(next).unwrap().estimated && world.row(issue).unwrap().estimated);
 }

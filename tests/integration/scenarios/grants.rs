@@ -1,8 +1,8 @@
 //! Hosts that the maintainer allows after a refusal.
 
 use super::world::World;
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::Job;
+use testkit::github::MAINTAINER;
+use testkit::model::Job;
 
 fn grants(world: &World) -> Vec<String> {
     world.overview().unwrap().repos.remove(0).allowed_hosts

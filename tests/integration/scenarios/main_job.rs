@@ -2,9 +2,9 @@
 
 use super::world::{FIXED, World};
 use crate::terminal::{self, ENTER, Terminal};
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::Job;
 use fullsend::domain::Number;
+use testkit::github::MAINTAINER;
+use testkit::model::Job;
 
 /// Every role, as `sh` alone. It also fails unless the contract's files are as promised.
 pub const COMMAND_AGENTS: &str = r#"

@@ -1,9 +1,9 @@
 //! The merge gate.
 
 use super::world::{FILES, WRITER, World};
-use fullsend::demo::github::{CheckReport, MAINTAINER};
-use fullsend::demo::model::Job;
 use fullsend::domain::{BranchRules, CheckState, MergeMethod, PullReviewState};
+use testkit::github::{CheckReport, MAINTAINER};
+use testkit::model::Job;
 
 #[test]
 fn the_default_never_merges_by_itself() {
@@ -83,7 +83,7 @@ fn a_stop_or_a_rework_takes_it_out_of_the_merge_queue() {
         let world = World::watching("");
         world.repo.add_ruleset(BranchRules { merge_queue: true, ..BranchRules::default() });
         let (_, pull) = world.approved();
-        let _coder_waits = world.cast.hold(fullsend::demo::model::Job::Code);
+        let _coder_waits = world.cast.hold(testkit::model::Job::Code);
         world.ok("merge 1");
         assert_eq!(world.repo.merge_queue(), [pull]);
         world.ok(line);
@@ -99,7 +99,7 @@ fn leaving_the_queue_is_tried_again_or_shown_and_a_new_approval_joins_it_again()
     world.github.intercept(move |request| {
         let kind = request.path.ends_with("/graphql").then(|| errors.next())???;
         let body = serde_json::json!({"errors": [{"type": kind, "message": "No"}]});
-        Some(fullsend::demo::github::Fault::json(&body))
+        Some(testkit::github::Fault::json(&body))
     });
     let issue = world.open_bug(MAINTAINER);
     let until_queued = |count| world.until("the queue", || world.repo.merge_queue().len() == count);

@@ -2,9 +2,9 @@
 
 use super::main_job::COMMAND_AGENTS;
 use super::world::World;
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::{Job, Move};
 use std::sync::atomic::{AtomicU64, Ordering};
+use testkit::github::MAINTAINER;
+use testkit::model::{Job, Move};
 
 fn spent_today(world: &World) -> f64 {
     world.overview().unwrap().daemon.spent_today_usd

@@ -1,11 +1,11 @@
 //! Starting, stopping, pausing and reconfiguring the daemon.
 
 use super::world::World;
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::Job;
 use fullsend::protocol::{Call, Reply};
 use rustix::process::Signal;
 use std::os::unix::fs::PermissionsExt;
+use testkit::github::MAINTAINER;
+use testkit::model::Job;
 
 #[test]
 fn each_mistake_at_the_start_is_one_message_with_its_next_step() {

@@ -4,12 +4,12 @@ use super::main_job::assert_merged_and_traced;
 use super::world::World;
 use crate::sandbox::user::{IMAGE, Unprivileged};
 use fullsend::config::Provider;
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::{Api, Job};
 use fullsend::domain::{Row, State};
 use serde_json::json;
 use std::net::SocketAddr;
 use std::path::Path;
+use testkit::github::MAINTAINER;
+use testkit::model::{Api, Job};
 
 fn settle_a_split(world: &World) {
     let (issue, pull) = world.split();

@@ -1,11 +1,11 @@
 //! Phase C: the panel, the tally and the manual decision.
 
 use super::world::{FILES, OUTSIDER, TRIAGER, WRITER, World, finding, verdict};
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::{Job, Move};
 use fullsend::domain::{Action, FindingId, ItemRef, Lens, StatusState};
 use fullsend::protocol::Call;
 use serde_json::json;
+use testkit::github::MAINTAINER;
+use testkit::model::{Job, Move};
 
 const BRANCH: &str = "fullsend/issue-1";
 

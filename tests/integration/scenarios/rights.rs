@@ -1,10 +1,10 @@
 //! Who may start what.
 
 use super::world::{OUTSIDER, TITLE, TRIAGER, WRITER, World};
-use fullsend::demo::github::{Fault, MAINTAINER};
-use fullsend::demo::model::Job;
 use fullsend::domain::{Action, Answer, ItemRef};
 use fullsend::protocol::Call;
+use testkit::github::{Fault, MAINTAINER};
+use testkit::model::Job;
 
 #[test]
 fn a_label_from_an_outsiders_issue_template_starts_nothing() {

@@ -1,7 +1,7 @@
 //! Edits to the configuration of a running daemon, and URLs of other hosts.
 
 use super::world::World;
-use fullsend::demo::github::MAINTAINER;
+use testkit::github::MAINTAINER;
 
 fn problems(world: &World) -> String {
     world.overview().unwrap().daemon.problems.concat()

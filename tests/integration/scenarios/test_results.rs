@@ -2,10 +2,10 @@
 
 use super::as_merged::RUN_TESTS;
 use super::world::{OUTSIDER, WRITER, World};
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::Job;
 use fullsend::domain::Number;
 use serde_json::{Value, json};
+use testkit::github::MAINTAINER;
+use testkit::model::Job;
 
 const ADD: (&str, &str) = ("src/add.sh", "add() { echo $(($1 - $2)); }\n");
 const FIX: &str = "sed -i 's/ - / + /' src/add.sh";

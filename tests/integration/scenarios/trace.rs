@@ -2,9 +2,9 @@
 
 use super::checks::play_full_flow;
 use super::world::{TRIAGER, WRITER, World};
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::Job;
 use serde_json::json;
+use testkit::github::MAINTAINER;
+use testkit::model::Job;
 
 #[test]
 fn the_trace_tells_the_whole_story() {

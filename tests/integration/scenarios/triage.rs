@@ -1,9 +1,9 @@
 //! Phase A.
 
 use super::world::{OUTSIDER, TITLE, WRITER, World};
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::Job;
 use serde_json::json;
+use testkit::github::MAINTAINER;
+use testkit::model::Job;
 
 const ONLY_TRIAGE: &str = "auto_code = false";
 

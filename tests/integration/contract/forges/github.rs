@@ -5,10 +5,10 @@ use super::{Access, GitClone, Repo};
 use crate::gitea::server::BOT;
 use crate::http;
 use crate::scenarios::world::{FILES, OUTSIDER, Practice, Site, WRITER};
-use fullsend::demo::github::MAINTAINER;
 use fullsend::domain::{ForgeKind, Number, Rights};
 use serde_json::{Value, json};
 use std::time::Duration;
+use testkit::github::MAINTAINER;
 
 pub struct GitHubRepo {
     access: Access,

@@ -2,12 +2,12 @@
 
 use super::GitClone;
 use crate::http;
-use fullsend::demo::github::MAINTAINER;
 use fullsend::domain::{ForgeKind, Number, Sha};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use std::time::Duration;
+use testkit::github::MAINTAINER;
 
 /// All in which the forges differ. `by` is a login.
 pub trait Repo {

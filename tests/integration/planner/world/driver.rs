@@ -77,7 +77,8 @@ impl World {
     ) -> T {
         let Item { site, driver, .. } = &mut self.items[item];
         let fresh = || driver::Driver::new(site.issue.number, driver.record.clone());
-        let mut real = driver.real.take().filter(|it| *it.record() == driver.record).unwrap_or_else(fresh);
+        let mut real =
+            driver.real.take().filter(|it| *it.record() == driver.record).unwrap_or_else(fresh);
         if std::mem::take(&mut driver.must_look) {
             real.refresh(Refresh::Full);
         }

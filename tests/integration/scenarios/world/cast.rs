@@ -1,10 +1,10 @@
 //! What the scripted agents do: by default they find and fix the greeter's typo, and approve.
 
-use fullsend::demo::model::{Gate, Job, Move, Turn};
 use fullsend::domain::Lens;
 use serde_json::{Value, json};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
+use testkit::model::{Gate, Job, Move, Turn};
 
 pub const TITLE: &str = "The greeting has a typo";
 pub const FIXED: &str = "echo Hello";

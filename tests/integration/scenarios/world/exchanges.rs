@@ -1,8 +1,8 @@
 //! Keeps what was said to and by the practice GitHub, for `scripts/test --all` to validate.
 
-use fullsend::demo::github::PracticeGitHub;
 use std::collections::HashSet;
 use std::sync::{LazyLock, Mutex};
+use testkit::github::PracticeGitHub;
 
 const FOLDER: &str = "FULLSEND_TEST_EXCHANGES";
 

@@ -9,8 +9,6 @@ pub use cast::{Cast, FIXED, TITLE, finding, verdict};
 pub use site::{Practice, Site, polling};
 
 use fullsend::config::{Paths, Provider};
-use fullsend::demo::github::MAINTAINER;
-use fullsend::demo::model::ScriptedModel;
 use fullsend::domain::Number;
 use rustix::process::{Pid, Signal, kill_process};
 use std::fs::File;
@@ -18,6 +16,8 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use tempfile::TempDir;
+use testkit::github::MAINTAINER;
+use testkit::model::ScriptedModel;
 
 pub const WRITER: &str = "writer";
 pub const TRIAGER: &str = "triager";

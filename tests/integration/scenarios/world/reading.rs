@@ -1,11 +1,11 @@
 //! Waiting for things to happen, and reading what did.
 
 use super::{Site, World};
-use fullsend::demo::model::Job;
 use fullsend::domain::{Detail, ItemRef, Label, Number, Overview, Row};
 use fullsend::protocol::{Call, Client, Reply};
 use regex::Regex;
 use std::time::{Duration, Instant};
+use testkit::model::Job;
 
 /// Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -136,7 +136,7 @@ impl World {
         let from = self.github.counters().requests;
         self.until("the daemon to fall quiet", || {
             let requests = self.github.requests();
-            let is_idle_poll = |request: &fullsend::demo::github::LoggedRequest| {
+            let is_idle_poll = |request: &testkit::github::LoggedRequest| {
                 request.status == 304 || request.path.ends_with("/issues")
             };
             self.github.counters().requests >= from + 8

@@ -2,10 +2,10 @@
 
 use super::{TRIAGER, WRITER, exchanges};
 use crate::http::RUNTIME;
-use fullsend::demo::github::{MAINTAINER, PracticeGitHub, PracticeRepo};
 use fullsend::domain::{Number, Rights};
 use std::time::Duration;
 use tempfile::TempDir;
+use testkit::github::{MAINTAINER, PracticeGitHub, PracticeRepo};
 
 pub trait Site {
     /// The repository's name in the configuration.
