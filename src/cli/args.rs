@@ -5,7 +5,7 @@ use clap::{Args, Parser, Subcommand, value_parser};
 use std::path::PathBuf;
 
 pub const EPILOGUE: &str = "\
-ITEM is owner/repo#12, a GitHub URL, or a bare number where that is unambiguous.
+ITEM is owner/repo#12, its URL, or a bare number where that is unambiguous.
 Exit status: 0 done, 1 refused or failed, 2 wrong usage or configuration.
 New here? `fullsend demo` shows the whole product and needs no account.";
 
@@ -55,7 +55,13 @@ pub enum Command {
         save: bool,
     },
     /// Write a commented configuration file
-    Init(Watch),
+    Init {
+        #[command(flatten)]
+        watch: Watch,
+        /// The kind of server that the URL or this checkout's origin leads to [default: ask it]
+        #[arg(long, value_parser = ["gitea", "forgejo", "github"])]
+        forge: Option<String>,
+    },
     /// Check the token, rights, rules, sandbox, agents and signing
     Doctor {
         #[command(flatten)]

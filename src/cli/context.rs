@@ -1,9 +1,11 @@
 //! What every command starts from: the folders, the configuration and the daemon.
 
-use crate::config::{AgentKind, AgentSettings, Config, ConfigError, Paths, RepoSettings, Secrets};
+use crate::config::{
+    AgentKind, AgentSettings, Config, ConfigError, ForgeSettings, Paths, RepoSettings, Secrets,
+};
 use crate::domain::{Detail, ItemRef, RepoName, Trouble, TroubleKind};
-use crate::forge::github::{Account, Error, GitHub};
-use crate::git::{Mirror, Remote, Source};
+use crate::forge::{self, Account, Error, Forge};
+use crate::git::{Mirror, Source};
 use crate::protocol::{Call, Client, ClientError, Reply};
 use crate::workbench::Target;
 use anyhow::{Result, anyhow};
@@ -49,39 +51,48 @@ impl Context {
         }
     }
 
-    pub async fn sign_in(&self, config: &Config) -> Result<(GitHub, Account), Trouble> {
-        let credentials = crate::forge::github::credentials(&config.github, &self.secrets).await?;
-        let failed = |error| {
-            let remedy = match error {
-                Error::Unauthorized if config.github.app.is_some() => "Check `app` under [github].",
-                Error::Unauthorized => "Set a new token in GH_TOKEN, or run `gh auth login`.",
-                Error::RateLimited { .. } => "Try again then.",
-                _ => "Check the network, and `api_url` under [github].",
+    pub async fn sign_in(
+        &self,
+        settings: &ForgeSettings,
+    ) -> Result<(Arc<dyn Forge>, Account), Trouble> {
+        let forge = forge::connect(settings, &self.secrets).await?;
+        let account = forge.account().await.map_err(|error| {
+            let remedy = match (&error, &settings.token_env) {
+                (Error::Unauthorized, _) if settings.app.is_some() => {
+                    format!("Check `app` under {}.", settings.table())
+                }
+                (Error::Unauthorized, Some(variable)) => format!("Set a new token in {variable}."),
+                (Error::Unauthorized, None) => {
+                    "Set a new token in GH_TOKEN, or run `gh auth login`.".into()
+                }
+                (Error::Forbidden(_), Some(variable)) => {
+                    format!("Set a token in {variable} that may read its own account.")
+                }
+                (Error::RateLimited { .. }, _) => "Try again then.".into(),
+                _ => format!("Check the network, and {}.", settings.url_key()),
             };
-            let problem = format!("Cannot sign in to {}: {error}.", config.github.host());
+            let problem = format!("Cannot sign in to {}: {error}.", settings.host());
             Trouble::new(TroubleKind::Key, problem, remedy)
-        };
-        let github = GitHub::new(&config.github, credentials).map_err(failed)?;
-        let account = github.account().await.map_err(failed)?;
-        Ok((github, account))
+        })?;
+        Ok((forge, account))
     }
 
     /// A repository on the forge, in the mirror that the daemon uses too.
     pub async fn target(
         &self,
         config: &Config,
-        github: &GitHub,
+        forge: &dyn Forge,
         repo: &RepoSettings,
     ) -> Result<Target> {
-        let api = github.repo(&repo.name);
-        let facts = api
-            .repository()
+        let key = config.forge(repo.forge.as_deref()).storage_key();
+        let facts = forge
+            .repository(&repo.name)
             .await
             .map_err(|error| anyhow!("{} cannot be read: {error}.", repo.name))?;
         self.paths.create()?;
         Ok(Target {
-            mirror: Mirror::open(&self.paths.mirror(config.github.api_host(), facts.id))?,
-            source: Source::Remote(Remote::new(facts.clone_url, api.git_token().await?)),
+            mirror: Mirror::open(&self.paths.mirror(&key, facts.id))?,
+            source: Source::Remote(forge.remote(&repo.name, &facts).await?),
             name: facts.name,
             default_branch: facts.default_branch,
             policy: Arc::new(repo.policy.clone()),

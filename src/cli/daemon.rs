@@ -9,7 +9,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 const DRY_RUN: &str = "\
-A dry run sends nothing to GitHub, but its model calls are real and cost money.
+A dry run sends nothing to the forge, but its model calls are real and cost money.
 To try it on an open issue, run `fullsend triage ITEM` in another terminal.";
 
 pub async fn run(context: &Context, flags: Daemon) -> Result<()> {

@@ -74,7 +74,7 @@ async fn dispatch(context: &Context, command: Command) -> Result<()> {
         Command::Demo { headless } => demo::run(context, headless).await,
         Command::Verify { base, format } => verify::run(context, base, format.json).await,
         Command::Setup { repo, save } => setup::run(context, repo, save).await,
-        Command::Init(watch) => init::run(context, watch.repos),
+        Command::Init { watch, forge } => init::run(context, watch.repos, forge).await,
         Command::Doctor { watch, models: false } => doctor::run(context, watch.repos).await,
         Command::Doctor { watch, models: true } => doctor::try_models(context, &watch.repos).await,
         Command::Service(command) => service::run(context, command),

@@ -96,9 +96,11 @@ fn next_steps(config: &Config, file: &Path) -> String {
         .agents_in_use()
         .into_values()
         .filter_map(|agent| agent.model.as_ref()?.api_key_env.as_deref());
-    let tokens = ["GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN"]
-        .into_iter()
-        .filter(|name| env::var_os(name).is_some());
+    let tokens = config.forges_in_use().flat_map(|forge| {
+        // Without any of its variables, `[github]` asks `gh`.
+        let is_needed = |name: &&str| forge.name.is_some() || env::var_os(name).is_some();
+        forge.token_variables().into_iter().filter(is_needed)
+    });
     let secrets: BTreeSet<_> = keys.chain(tokens).collect();
     let hand_over = |name| match LAUNCHD {
         true => format!("  launchctl setenv {name} \"${name}\"\n"),

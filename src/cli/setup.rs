@@ -6,7 +6,7 @@ use super::progress::Progress;
 use super::{local, verify};
 use crate::agent::Agent;
 use crate::budget::meter_without_daemon;
-use crate::config::{self, Config};
+use crate::config::{self, Config, RepoSettings};
 use crate::domain::{RepoName, Role, Sha, cost};
 use crate::git::origin_of_current_checkout;
 use crate::runner::Proposal;
@@ -21,17 +21,17 @@ pub async fn run(context: &Context, named: Option<RepoName>, save: bool) -> Resu
     let transcript = progress.transcript();
     let (entry, target, commit) = match named.and(config.repos.first()) {
         Some(repo) => {
-            let (github, _) = context.sign_in(&config).await?;
-            let target = context.target(&config, &github, repo).await?;
+            let (forge, _) = context.sign_in(config.forge(repo.forge.as_deref())).await?;
+            let target = context.target(&config, &*forge, repo).await?;
             let commit = target.fetch(&transcript, &target.default_branch).await?;
-            (Some(repo.name.clone()), target, commit)
+            (Some(repo.clone()), target, commit)
         }
         None => this_clone(context, &config).await?,
     };
     let name = &target.policy.coder;
     config.check_key(name, &context.secrets)?;
     let settings = config.agents.get(name).context("The coder's agent is not configured")?;
-    let spender = entry.as_ref().unwrap_or(&target.name);
+    let spender = entry.as_ref().map_or(&target.name, |entry| &entry.name);
     let meter = meter_without_daemon(&config, &context.paths, spender, Role::Setup)?;
     let scratch = crate::temp::folder()?;
     let file = scratch.path().join("agent.json");
@@ -60,9 +60,12 @@ pub async fn run(context: &Context, named: Option<RepoName>, save: bool) -> Resu
 }
 
 /// With the repository of its `origin`, if that can have an entry.
-async fn this_clone(context: &Context, config: &Config) -> Result<(Option<RepoName>, Target, Sha)> {
+async fn this_clone(
+    context: &Context,
+    config: &Config,
+) -> Result<(Option<RepoSettings>, Target, Sha)> {
     let origin = origin_of_current_checkout(Path::new("."));
-    let entry = origin.and_then(|url| Some(config.repo_of_origin(&url, &context.secrets)?.name));
+    let entry = origin.and_then(|url| config.repo_of_origin(&url, &context.secrets));
     let (target, head) = local::target(context, local::policy(config), Some("HEAD")).await?;
     Ok((entry, target, head))
 }
@@ -70,7 +73,7 @@ async fn this_clone(context: &Context, config: &Config) -> Result<(Option<RepoNa
 fn offer(
     context: &Context,
     config: &Config,
-    entry: Option<&RepoName>,
+    entry: Option<&RepoSettings>,
     proposal: &Proposal,
     save: bool,
 ) -> Result<()> {
@@ -87,7 +90,7 @@ fn offer(
         path.display()
     ))?;
     let is_watched = |name| context.config(&[]).is_ok_and(|it| it.repo(name).is_some());
-    let effect = match entry {
+    let effect = match entry.map(|entry| &entry.name) {
         Some(name) if is_watched(name) => String::new(),
         Some(name) => format!(" The daemon then watches {name}."),
         None => " They then apply to every repository that has none of its own.".into(),

@@ -47,7 +47,7 @@ fn text(Overview { daemon, repos, items }: &Overview) -> String {
         &super::hosts::grants(repos),
     );
     if items.is_empty() {
-        text += "\nNo items yet. An issue that you open on GitHub shows up here.\n";
+        text += "\nNo items yet. An issue that you open shows up here.\n";
     }
     text
 }

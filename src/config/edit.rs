@@ -1,6 +1,6 @@
 //! Writes commands into the configuration, and keeps its comments and layout.
 
-use super::{Config, Secrets};
+use super::{Config, RepoSettings, Secrets};
 use crate::domain::RepoName;
 use anyhow::{Context, Result};
 use std::io::{ErrorKind, Write};
@@ -10,7 +10,7 @@ use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Table, TableLike,
 /// `text` with these commands in the entry of `repo`, or else in `[defaults]`.
 pub fn with_commands(
     text: &str,
-    repo: Option<&RepoName>,
+    repo: Option<&RepoSettings>,
     setup: &str,
     test: &str,
 ) -> Result<String> {
@@ -30,7 +30,7 @@ pub fn with_commands(
 /// Replaces the file whole or not at all, so that a running daemon never reads half of it.
 pub fn save_commands(
     path: &Path,
-    repo: Option<&RepoName>,
+    repo: Option<&RepoSettings>,
     setup: &str,
     test: &str,
     secrets: &Secrets,
@@ -57,12 +57,16 @@ pub fn save_commands(
     save().with_context(|| format!("Cannot save them in {}", path.display()))
 }
 
-fn entry_of<'a>(repo: &RepoName, repos: &'a mut Item) -> Option<&'a mut dyn TableLike> {
+fn entry_of<'a>(repo: &RepoSettings, repos: &'a mut Item) -> Option<&'a mut dyn TableLike> {
     let is_it = |entry: &dyn TableLike| {
-        entry.get("name").and_then(Item::as_str).and_then(|it| it.parse().ok()).as_ref()
-            == Some(repo)
+        let name = entry.get("name").and_then(Item::as_str).and_then(|it| it.parse().ok());
+        // In a URL, a server's sub-path may come first.
+        name.is_some_and(|name: RepoName| {
+            name == repo.name || name.split_url().is_some_and(|it| it.1 == repo.name)
+        })
     };
-    let new = InlineTable::from_iter([("name", repo.as_str())]);
+    let mut new = InlineTable::from_iter([("name", repo.name.as_str())]);
+    new.extend(repo.forge.as_deref().map(|forge| ("forge", forge)));
     match repos {
         Item::ArrayOfTables(entries) => {
             if !entries.iter().any(|entry| is_it(entry)) {

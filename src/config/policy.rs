@@ -114,7 +114,7 @@ fn rename_labels(policy: &mut Policy, mut table: Table) -> Checked<()> {
 fn label_name(text: String) -> Result<String, String> {
     let name = word(text)?;
     if name.chars().count() > 50 {
-        Err("GitHub allows a label 50 characters".into())
+        Err("a label may have 50 characters".into())
     } else if name.eq_ignore_ascii_case("fullsend-ignore") {
         Err("that label makes fullsend leave an item alone. Choose another name".into())
     } else {

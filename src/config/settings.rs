@@ -238,7 +238,16 @@ impl Default for Policy {
             max_rework_rounds: 3,
             settle: Duration::from_secs(5),
             check_deadline: Duration::from_hours(2),
-            protected_paths: vec![".github/".into(), ".gitmodules".into()],
+            protected_paths: [
+                ".github/",
+                ".gitea/",
+                ".forgejo/",
+                ".woodpecker*",
+                ".drone.*",
+                ".gitmodules",
+            ]
+            .map(String::from)
+            .into(),
             hold_labels: vec!["do-not-merge".into(), "hold".into(), "wip".into()],
             labels: BTreeMap::new(),
             review_instructions: None,

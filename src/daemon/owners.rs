@@ -17,13 +17,13 @@ pub async fn read_ownership(
     let mirror = repo.mirror().await?;
     repo.fetch_missing(base, &pull.base_branch, &pull.head, pull.number).await?;
     let mut file = None;
-    for location in CodeOwners::LOCATIONS {
+    for location in CodeOwners::locations(repo.facts().forge) {
         if file.is_none() {
             file = mirror.read_file(base, location).await?;
         }
     }
     let Some(file) = file else { return Ok(Vec::new()) };
-    let rules = CodeOwners::parse(&String::from_utf8_lossy(&file));
+    let rules = CodeOwners::parse(repo.facts().forge, &String::from_utf8_lossy(&file));
     let fork_point = mirror
         .merge_base(base, &pull.head)
         .await?
@@ -32,13 +32,13 @@ pub async fn read_ownership(
     let mut ownership = Vec::new();
     for path in mirror.changed_paths(&fork_point, &pull.head).await? {
         let named = rules.owners(&path);
-        for owner in named {
-            if !members.contains_key(owner.as_str()) {
+        for owner in named.iter().copied() {
+            if !members.contains_key(owner) {
                 members.insert(owner, who_is(repo, owner, people).await?);
             }
         }
         if !named.is_empty() {
-            let owners = named.iter().flat_map(|owner| members[owner.as_str()].clone()).collect();
+            let owners = named.iter().flat_map(|owner| members[owner].clone()).collect();
             ownership.push(Ownership { path, owners });
         }
     }

@@ -64,6 +64,13 @@ impl RepoName {
         Self { path: self.path.clone(), host: None }
     }
 
+    /// The sub-path and the repository, if its URL ends with the repository.
+    pub fn split_url(&self) -> Option<(&str, Self)> {
+        let path = &self.host()?.path;
+        let sub_path = &path[..path.rmatch_indices('/').nth(1).map_or(0, |(at, _)| at + 1)];
+        Some((sub_path, self.below(sub_path)?))
+    }
+
     /// What its URL names on a server under `sub_path`, which is empty or like `git/`.
     pub fn below(&self, sub_path: &str) -> Option<Self> {
         let path = owner_and_name(self.host()?.path.strip_prefix(sub_path)?)?;

@@ -13,6 +13,7 @@ mod wire;
 mod write;
 
 pub use error::{Error, Result};
+pub use gitea::detect;
 pub use write::{Applied, Write};
 
 use crate::config::{ForgeSettings, Secrets};

@@ -17,7 +17,7 @@ const SIGNING_TIMEOUT: Duration = Duration::from_mins(2);
 /// How commits will be made.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct IdentityCheck {
-    /// As `Name <email>`. `None` where git has none, so that the GitHub account stands in.
+    /// As `Name <email>`. `None` where git has none, so that the forge's account stands in.
     pub author: Option<String>,
     /// The format of a signature that was just made on trial. `None` where signing is off.
     pub signing: Option<String>,

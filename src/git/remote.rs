@@ -45,7 +45,7 @@ impl Remote {
         Url::parse(&self.url).ok().filter(fit).ok_or_else(|| {
             trouble(
                 "The repository's clone URL is not a plain https URL, so it does not get the token.",
-                "Check `api_url`: http is only allowed on loopback.",
+                "Check the forge's address in the configuration: http is only allowed on loopback.",
             )
         })
     }
@@ -80,7 +80,7 @@ impl Remote {
         let problem = format!("Git failed at {url}: {cause}.");
         match (error.code(), error.class(), http_status(error)) {
             (ErrorCode::Auth, ..) if !cause.contains("proxy") => trouble(
-                format!("{url} did not accept the GitHub token."),
+                format!("{url} did not accept the token."),
                 "Renew the token, and check it with `fullsend doctor`.",
             ),
             (ErrorCode::Auth, ..) => trouble(problem, "Check the password in the proxy's URL."),
@@ -95,9 +95,10 @@ impl Remote {
             (.., Some(400..=407 | 409..=428)) => {
                 trouble(problem, "Check that the repository exists and that the token may read it.")
             }
-            _ if cause.contains("redirect") => {
-                trouble(problem, "The token stays with one host: check `api_url`.")
-            }
+            _ if cause.contains("redirect") => trouble(
+                problem,
+                "The token stays with one host: check the forge's address in the configuration.",
+            ),
             _ if cause.contains("No space left") => trouble(problem, "Free some disk space."),
             (_, ErrorClass::Net | ErrorClass::Http | ErrorClass::Ssl, _)
             | (_, ErrorClass::Os | ErrorClass::Indexer, _)

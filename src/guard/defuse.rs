@@ -1,4 +1,4 @@
-//! Breaks up what GitHub and other bots would act on, without changing how it reads.
+//! Breaks up what a forge and other bots would act on, without changing how it reads.
 
 use super::characters::terminal_text;
 use super::marker::MARKER_START;
@@ -53,7 +53,14 @@ pub(super) fn raw_triggers(text: &str) -> String {
 fn refers(rest: &str) -> bool {
     let target = rest.trim_start_matches(|c: char| !c.is_alphanumeric());
     let word = first_word(target).to_ascii_lowercase();
-    rest[..rest.len() - target.len()].contains('#')
+    let lead = &rest[..rest.len() - target.len()];
+    // Gitea also writes a pull request as `!12` or `owner/repo!12`.
+    let is_pull = |text: &str| {
+        text.strip_prefix('!').is_some_and(|it| it.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    lead.contains('#')
+        || (lead.contains('!') && word.starts_with(|c: char| c.is_ascii_digit()))
+        || is_pull(&target[word.len()..])
         || word.starts_with("gh-")
-        || ["#", "/issues/", "/pull/"].iter().any(|sign| word.contains(sign))
+        || ["#", "/issues/", "/pull/", "/pulls/"].iter().any(|sign| word.contains(sign))
 }

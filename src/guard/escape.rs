@@ -16,7 +16,10 @@ pub(super) fn text(text: &str) -> String {
             '<' => escaped.push_str("&lt;"),
             '&' if starts_entity(after) => escaped.push_str("&amp;"),
             '_' if in_word() => escaped.push(c),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' => escaped.extend(['\\', c]),
+            // Gitea makes a link or an image of `[[address]]`, even if it is escaped.
+            '[' if after.is_empty() || after.starts_with('[') => escaped.extend(['\\', c, BREAK]),
+            // On Gitea a `$` opens a formula, which could swallow the backtick of a later span.
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => escaped.extend(['\\', c]),
             _ => escaped.push(c),
         }
     }

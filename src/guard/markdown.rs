@@ -1,4 +1,4 @@
-//! The one type of text that may be sent to GitHub.
+//! The one type of text that may be sent to a forge.
 
 use super::characters::{fit, one_line};
 use super::defuse::{self, cleaned};

@@ -1,4 +1,4 @@
-//! Titles and commit messages, which GitHub does not render as Markdown.
+//! Titles and commit messages, which a forge does not render as Markdown.
 
 use super::characters::{fit, one_line};
 use super::defuse::{self, break_at, cleaned};

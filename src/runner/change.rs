@@ -2,7 +2,7 @@
 
 use super::run::Run;
 use crate::domain::{
-    Change, CodeResult, CodeTask, CommandRun, FileContent, Sha, TestResult, Trouble,
+    Change, CodeResult, CodeTask, CommandRun, FileContent, ForgeKind, Sha, TestResult, Trouble,
 };
 use crate::git::{FileSize, MergeDraft, NewCommit};
 use crate::guard::{SecretFound, find_secrets};
@@ -113,17 +113,15 @@ impl Run<'_> {
         let commit = mirror.commit(new).await?;
         self.transcript.note(format!("Committed {}.", commit.short()));
         // A workflow that the base has dropped still runs from a branch that is behind.
-        let mut workflows = mirror.list(&checkout.base, ".github/workflows").await?;
-        workflows.extend(mirror.list(&checkout.fork, ".github/workflows").await?);
+        let base_has_workflows =
+            self.has_ci(&checkout.base).await? || self.has_ci(&checkout.fork).await?;
         let paths = self.own_paths(checkout, &draft).await?;
         Ok(Change {
             commit,
             parent: checkout.parent.clone(),
             diff_id,
             secrets,
-            base_has_workflows: workflows
-                .iter()
-                .any(|it| it.ends_with(".yml") || it.ends_with(".yaml")),
+            base_has_workflows,
             triage_test,
             changed_triage_test: self.changes_triage_test(task, &draft).await?,
             tests: Some(tests),
@@ -131,6 +129,19 @@ impl Run<'_> {
             paths,
             ..Change::default()
         })
+    }
+
+    /// Whether some CI would run a push. Every forge's folders count, as a mirror may run them.
+    async fn has_ci(&self, commit: &Sha) -> Result<bool, Trouble> {
+        let mirror = &self.job.target.mirror;
+        for folder in ForgeKind::Forgejo.workflow_folders().iter().chain(&[".woodpecker"]) {
+            let files = mirror.list(commit, folder).await?;
+            if files.iter().any(|it| it.ends_with(".yml") || it.ends_with(".yaml")) {
+                return Ok(true);
+            }
+        }
+        let files = mirror.list(commit, "").await?;
+        Ok(files.iter().any(|it| it.starts_with(".woodpecker.") || it.starts_with(".drone.")))
     }
 
     /// Nobody can review these, and once pushed they stay in the repository for good.

@@ -150,7 +150,7 @@ fn missing_program(agent: &AgentSettings) -> Option<&str> {
 async fn commits(report: &mut Report) {
     match crate::git::check_identity().await {
         Ok(identity) => {
-            let author = identity.author.unwrap_or_else(|| "the GitHub account".into());
+            let author = identity.author.unwrap_or_else(|| "the forge's account".into());
             let signing = identity
                 .signing
                 .map_or("unsigned".into(), |format| format!("signed with {format}"));

@@ -1,7 +1,7 @@
 //! `fullsend doctor`
 
 mod computer;
-mod github;
+mod forges;
 mod models;
 mod probe;
 mod remedy;
@@ -26,7 +26,7 @@ pub async fn run(context: &Context, mut named: Vec<RepoName>) -> Result<()> {
     report.print()?;
     computer::check(context, &config, &mut report).await;
     report.print()?;
-    github::check(context, &config, &mut report).await;
+    forges::check(context, &config, &mut report).await;
     report.note("No model was called. `fullsend doctor --models` tries each, for a few cents.");
     report.conclude("fullsend doctor")
 }

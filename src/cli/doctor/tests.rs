@@ -4,7 +4,7 @@ use super::Report;
 use crate::agent::Transcript;
 use crate::cli::context::Context;
 use crate::config::{Config, RepoSettings};
-use crate::forge::github::GitHub;
+use crate::forge::Forge;
 use crate::workbench::{Projects, Recipe};
 use anyhow::Result;
 use std::time::Duration;
@@ -15,7 +15,7 @@ const FETCH_TIME: Duration = Duration::from_secs(30);
 pub async fn check(
     context: &Context,
     config: &Config,
-    github: &GitHub,
+    forge: &dyn Forge,
     repo: &RepoSettings,
     report: &mut Report,
 ) {
@@ -26,7 +26,7 @@ pub async fn check(
         Some(_) => return report.ok(format!("{name} is tested with its configured command.")),
         None => {}
     }
-    let recipe = tokio::time::timeout(FETCH_TIME, recipe(context, config, github, repo)).await;
+    let recipe = tokio::time::timeout(FETCH_TIME, recipe(context, config, forge, repo)).await;
     let suites = match recipe.unwrap_or_else(|_| Err(anyhow::anyhow!("It took too long to fetch.")))
     {
         Ok(recipe) => recipe.suites,
@@ -59,10 +59,10 @@ pub async fn check(
 async fn recipe(
     context: &Context,
     config: &Config,
-    github: &GitHub,
+    forge: &dyn Forge,
     repo: &RepoSettings,
 ) -> Result<Recipe> {
-    let target = context.target(config, github, repo).await?;
+    let target = context.target(config, forge, repo).await?;
     let tip = target.fetch(&Transcript::heard_by(drop), &target.default_branch).await?;
     Ok(Recipe::new(Projects::default().at(&target.mirror, &tip).await?, &target.policy))
 }

@@ -14,7 +14,8 @@ const AGREED_FILE: &str = "agreed-repositories";
 
 pub async fn ask_once(context: &Context, config: &Config) -> Result<()> {
     let Some(repo) = config.repos.first() else { return Ok(()) };
-    let place = format!("{}/{}", config.github.host(), repo.name);
+    let forge = config.forge(repo.forge.as_deref());
+    let place = format!("{}/{}", forge.host(), repo.name);
     let file = context.paths.state_dir.join(AGREED_FILE);
     if fs::read_to_string(&file)
         .unwrap_or_default()
@@ -24,7 +25,7 @@ pub async fn ask_once(context: &Context, config: &Config) -> Result<()> {
         return Ok(());
     }
     context.paths.create()?;
-    let (_, account) = context.sign_in(config).await?;
+    let (_, account) = context.sign_in(forge).await?;
     config.check_keys(&context.secrets)?;
     let sandboxes = Sandboxes::new(&config.sandbox, &context.paths.cache_dir);
     let runtime = sandboxes.probe(repo.policy.image.as_deref()).await?;

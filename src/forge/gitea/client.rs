@@ -178,6 +178,17 @@ impl RepoApi<'_> {
     }
 }
 
+/// Which of the two answers at `site`, which ends with a slash. No token is sent.
+pub async fn detect(site: &Url) -> Option<ForgeKind> {
+    let url = site.join("api/v1/version").ok()?;
+    let http = Client::new(&ForgeSettings { api_url: url.clone(), ..Default::default() }, &PROFILE);
+    let stream = http.download(url.clone(), None, |it| *it == url).await.ok()??;
+    let answer: Value = Response::read(&url, stream).await.ok()?.json().ok()?;
+    // Forgejo's is like `11.0.1+gitea-1.22.0`.
+    let is_forgejo = answer["version"].as_str()?.contains("+gitea");
+    Some(if is_forgejo { ForgeKind::Forgejo } else { ForgeKind::Gitea })
+}
+
 /// An empty list may come as `null`.
 pub fn items<T: DeserializeOwned>(response: &Response) -> Result<Vec<T>> {
     Ok(response.json::<Option<Vec<T>>>()?.unwrap_or_default())

@@ -5,6 +5,7 @@ use super::client::RepoApi;
 use crate::domain::{self, EventKind, Number, Timestamp};
 use crate::forge::Result;
 use crate::forge::wire::{self, Label, User, login, sorted_unique};
+use crate::guard::without_hidden_by_gitea;
 use http::Method;
 use serde::Deserialize;
 use serde_json::json;
@@ -35,6 +36,7 @@ impl Issue {
     pub fn into_fact(self, site: &Url) -> domain::Issue {
         let mut issue = domain::Issue::from(self.common);
         issue.author = self.import.author(issue.author);
+        issue.body = without_hidden_by_gitea(&issue.body);
         if !issue.is_pull {
             issue.body = with_links(issue.body, self.assets.unwrap_or_default(), site);
         }
@@ -86,7 +88,8 @@ impl RepoApi<'_> {
         let found = self.list::<Comment>(&format!("/issues/{on}/comments")).await?;
         let comments = found.into_iter().map(|Comment { common, import }| {
             let comment = common.into_fact(on);
-            domain::Comment { author: import.author(comment.author), ..comment }
+            let body = without_hidden_by_gitea(&comment.body);
+            domain::Comment { author: import.author(comment.author), body, ..comment }
         });
         Ok(sorted_unique(comments, |comment| comment.id))
     }

@@ -10,7 +10,7 @@ mod logs;
 mod people;
 mod pulls;
 
-pub use client::Gitea;
+pub use client::{Gitea, detect};
 
 use super::{
     Account, Applied, Conversation, ConversationQuery, Forge, Inspection, IssuePage, ListQuery,

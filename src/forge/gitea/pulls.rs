@@ -4,6 +4,7 @@ use super::client::{PAGE_SIZE, RepoApi, items};
 use crate::domain::{self, MergeMethod, Number, PullReview, PullReviewState, RepoName, Sha};
 use crate::forge::wire::{self, sorted_unique};
 use crate::forge::{Error, Result, gather, lock};
+use crate::guard::without_hidden_by_gitea;
 use http::Method;
 use serde::Deserialize;
 use serde_json::json;
@@ -35,6 +36,7 @@ impl Pull {
         let branch = self.common.head.label.take().filter(|label| !label.is_empty());
         let pull = self.common.into_fact(home);
         domain::Pull {
+            body: without_hidden_by_gitea(&pull.body),
             from_fork: pull.from_fork || branch.is_none(),
             head_branch: branch.unwrap_or(pull.head_branch),
             ..pull
@@ -112,7 +114,7 @@ impl RepoApi<'_> {
             let review = common.into_fact()?;
             let state =
                 dismissed.filter(|it| *it).map_or(review.state, |_| PullReviewState::Dismissed);
-            Some(PullReview { state, ..review })
+            Some(PullReview { state, body: without_hidden_by_gitea(&review.body), ..review })
         });
         Ok(sorted_unique(reviews, |review| (review.at, review.id)))
     }
@@ -126,9 +128,13 @@ impl RepoApi<'_> {
             .collect();
         let read = |id| async move { items(&self.read(&format!("{path}/{id}/comments")).await?) };
         let comments = gather(ids.into_iter().map(read)).await?.into_iter().map(
-            |InlineComment { common, position }| domain::InlineComment {
-                line: position.filter(|line| *line > 0),
-                ..common.into()
+            |InlineComment { common, position }| {
+                let comment = domain::InlineComment::from(common);
+                domain::InlineComment {
+                    line: position.filter(|line| *line > 0),
+                    body: without_hidden_by_gitea(&comment.body),
+                    ..comment
+                }
             },
         );
         Ok(sorted_unique(comments, |comment| comment.id))

@@ -136,7 +136,8 @@ impl Forge for GitHubForge {
         self.github.repo(repo).is_team_member(org, slug, login).await
     }
 
-    async fn checks(&self, repo: &RepoName, pull: &Pull, has_workflows: bool) -> Result<Checks> {
+    /// The caller's word on workflows is not taken: they may be those of a CI that is not in use.
+    async fn checks(&self, repo: &RepoName, pull: &Pull, _: bool) -> Result<Checks> {
         let api = self.github.repo(repo);
         let (branch, head) =
             tokio::try_join!(api.branch(&pull.base_branch), api.checks(&pull.head))?;
@@ -146,10 +147,10 @@ impl Forge for GitHubForge {
             checks.workflows = api.unfinished_workflows(&pull.head).await?;
         }
         if checks.depend_on_base() {
-            let has_workflows =
-                async { Ok(has_workflows || api.has_workflows(&pull.base_branch).await?) };
-            (checks.base, checks.has_workflows) =
-                tokio::try_join!(api.checks(&checks.base_tip), has_workflows)?;
+            (checks.base, checks.has_workflows) = tokio::try_join!(
+                api.checks(&checks.base_tip),
+                api.has_workflows(&pull.base_branch)
+            )?;
         }
         Ok(checks)
     }

@@ -169,7 +169,7 @@ fn emptiness(app: &App, canvas: &Canvas) -> (&'static str, String) {
             "Add one to the configuration, which `fullsend init` writes.".into(),
         ),
         Link::Up if app.repos.iter().any(|repo| !repo.synced) => {
-            ("Reading GitHub for the first time", "Items appear here as they are listed.".into())
+            ("Reading the forge for the first time", "Items appear here as they are listed.".into())
         }
         Link::Up => (
             "Nothing needs you",

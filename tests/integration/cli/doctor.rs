@@ -22,7 +22,7 @@ fn a_sound_set_up_passes_and_nothing_is_written() {
             "ok    Agent main is the built-in agent, on scripted (anthropic).",
             "warn  scripted has no known price",
             "`fullsend doctor --models` tries each",
-            "ok    Commits are by the GitHub account, unsigned.",
+            "ok    Commits are by the forge's account, unsigned.",
             "ok    maintainer can write to acme/app.",
             "ok    The merge method for main of acme/app is squash.",
         ],

@@ -96,3 +96,15 @@ fn a_change_of_forge_needs_a_restart() {
     new.forges.get_mut("lab").unwrap().token_env = Some("OTHER".into());
     assert_eq!(old.keys_that_need_a_restart(&new), ["[forges]", "`forge`"]);
 }
+
+#[test]
+fn saved_commands_keep_a_repository_on_its_forge() {
+    let url = "https://lab.example:3000/code/a/b";
+    let repo = parse("", &[url]).unwrap().repos.remove(0);
+    for listed in [String::new(), format!("[[repos]]\nname = '{url}'")] {
+        let text = fullsend::config::with_commands(&listed, Some(&repo), "s", "t").unwrap();
+        let saved = parse(&text, &[]).unwrap().repos;
+        assert_eq!((saved.len(), &saved[0].forge), (1, &repo.forge));
+        assert_eq!(saved[0].policy.test.as_deref(), Some("t"));
+    }
+}

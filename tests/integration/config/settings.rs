@@ -13,6 +13,7 @@ fn the_example_shows_the_real_defaults_and_valid_examples() {
     let switched_on =
         |line| str::strip_prefix(line, '#').filter(|rest| !rest.starts_with(' ')).unwrap_or(line);
     let mut full = parse(&EXAMPLE.lines().map(switched_on).collect::<Vec<_>>().join("\n"));
+    assert_eq!(full.forges.remove("work").unwrap().host(), "git.example.org");
     let app = full.github.app.take().unwrap();
     assert_eq!(app.private_key_path.to_str(), Some("/home/me/.config/fullsend/app.pem"));
     let local = full.agents.remove("local").unwrap().model.unwrap();

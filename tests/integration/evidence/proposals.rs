@@ -2,7 +2,7 @@
 
 use super::local::{Checkout, TAP_SUITE};
 use crate::cli::practice::Practice;
-use fullsend::config::with_commands;
+use fullsend::config::{RepoSettings, with_commands};
 use serde_json::json;
 use testkit::github::MAINTAINER;
 
@@ -85,8 +85,9 @@ fn doctor_points_to_it_and_a_named_repository_needs_no_clone() {
 
 #[test]
 fn saving_keeps_what_the_user_wrote() {
-    let name = "o/r".parse().unwrap();
-    let saved = |text| with_commands(text, Some(&name), "a \"b\"\nc", "t").unwrap();
+    let repo =
+        RepoSettings { forge: None, name: "o/r".parse().unwrap(), policy: Default::default() };
+    let saved = |text| with_commands(text, Some(&repo), "a \"b\"\nc", "t").unwrap();
     let listed =
         saved("# Top.\n[[repos]]\nname = 'O/R' # Mine.\ntest = 'old'\n\n[[repos]]\nname = 'o/s'\n");
     assert!(

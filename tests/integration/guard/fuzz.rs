@@ -1,6 +1,7 @@
 //! Seeded random text, made of the pieces that Markdown and the guard care about.
 
 use super::token;
+use fullsend::domain::ForgeKind;
 use fullsend::guard::{self, CodeOwners, Markdown, Marker, md};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -15,15 +16,15 @@ const PIECES: &[&str] = &[
     "[^1]", ":", "\"", "<", ">", "<b>", "<pre>", "<img src=u>", "</details>", "<!--", "-->", "<?", "&", "&#64;", "&#10;",
     "&#96;", "&#8203;", "&nbsp;", "&lt;", "@", "@someone", "/", "/code", "/fs-stop", "fixes ", "Closes", "#7", "o/r#7", "http://h.example/",
     "<http://h.example>", "<!-- fullsend:v1 installation=i key=k -->", "[skip ci]", "\u{200b}", "\u{200d}", "\u{202e}",
-    "\x1b[", "\x1b]", "\0", "\u{a0}", "{", "?", "!",
+    "\x1b[", "\x1b]", "\0", "\u{a0}", "{", "?", "!", "$", "[[", "]]", "!7", "reopens ", "}", "<svg>", "---\n",
 ];
 
 static MENTION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(^|[^A-Za-z0-9])@[A-Za-z0-9]").unwrap());
 static CLOSING: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)\b(fixes|closes):?\s+(o/r)?#\d").unwrap());
+    LazyLock::new(|| Regex::new(r"(?i)\b(fixes|closes|reopens):?\s+(o/r)?[#!]\d").unwrap());
 
-fn text() -> impl Strategy<Value = String> {
+pub fn text() -> impl Strategy<Value = String> {
     let piece = prop_oneof![60 => prop::sample::select(PIECES).prop_map(String::from), 1 => Just(token(" ghp_", 36))];
     prop::collection::vec(piece, 0..24).prop_map(|pieces| pieces.concat())
 }
@@ -41,6 +42,7 @@ fn assert_inert(part: Markdown) {
     let marker = Marker { installation: "real".into(), key: "real".into() };
     let post = md!("{}\n\nThe end.\n\n{}", part, Markdown::marker(&marker));
     let raw = post.as_str();
+    assert_eq!(guard::without_hidden_by_gitea(raw), raw);
     assert_eq!(Marker::find(raw), Some(marker), "{raw:?}");
     assert_eq!(raw.matches("<!-- fullsend").count(), 1, "{raw:?}");
     assert_eq!(guard::commands(raw, true), [], "{raw:?}");
@@ -129,6 +131,14 @@ proptest! {
     }
 
     #[test]
+    fn giteas_dialect_takes_any_text(text in text(), path in text()) {
+        prop_assert!(guard::without_hidden_by_gitea(&text).len() <= text.len());
+        let owners = CodeOwners::parse(ForgeKind::Gitea, &format!("{text}\nkept/.* @last"));
+        prop_assert!(owners.owners("kept/file").contains(&"@last"));
+        prop_assert!(owners.owners(&path).iter().all(|owner| owner.starts_with('@')));
+    }
+
+    #[test]
     fn quoted_or_fenced_text_holds_no_command(text in text()) {
         let lines = || text.split(['\n', '\r']);
         let quoted: String = lines().map(|line| format!("> {line}\n")).collect();
@@ -142,7 +152,7 @@ proptest! {
 
     #[test]
     fn the_last_code_owners_line_wins_after_any_other(text in text(), path in text()) {
-        let owners = CodeOwners::parse(&format!("{text}\n/kept @last"));
+        let owners = CodeOwners::parse(ForgeKind::GitHub, &format!("{text}\n/kept @last"));
         prop_assert_eq!(owners.owners("kept/file"), ["@last"]);
         prop_assert!(owners.owners(&path).iter().all(|owner| owner.contains('@')));
     }

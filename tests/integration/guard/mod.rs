@@ -1,7 +1,7 @@
 //! Tests of the guard.
 
 mod commands;
-mod fuzz;
+pub mod fuzz;
 mod markdown;
 mod paths;
 mod secrets;

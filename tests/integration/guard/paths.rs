@@ -1,8 +1,10 @@
+use fullsend::domain::ForgeKind;
 use fullsend::guard::{CodeOwners, matching_paths};
 
 #[test]
 fn code_owners_follow_githubs_rules() {
     let owners = CodeOwners::parse(
+        ForgeKind::GitHub,
         "\u{feff}* @all\r\n# a comment\n*.js @js #inline\n/build/logs/ @logs\ndocs/* docs@example.org\napps/ @apps\n\
          /apps/free\n**/tmp @tmp\nmy\\ file @space\n[id].rs @org/literal\n!negated @no\nbroken nobody\n/a/**/z @deep @two",
     );
@@ -28,6 +30,38 @@ fn code_owners_follow_githubs_rules() {
     ] {
         assert_eq!(owners.owners(path).join(" "), expected, "{path}");
     }
+}
+
+#[test]
+fn code_owners_follow_giteas_rules() {
+    let text = r"
+        .*\\.go @go # a comment
+        !docs/.* @acme/code
+        my\ file\#1 plain
+        ( @unreadable";
+    let owners = CodeOwners::parse(ForgeKind::Gitea, text);
+    for (path, expected) in [
+        ("src/a.go", "@go @acme/code"),
+        ("docs/a.go", "@go"),
+        ("docs/ago", ""),
+        ("my file#1", "@acme/code @plain"),
+    ] {
+        assert_eq!(owners.owners(path).join(" "), expected, "{path}");
+    }
+}
+
+#[test]
+fn every_kind_of_ci_is_protected_by_default() {
+    let paths = [
+        ".gitea/workflows/a.yml",
+        ".forgejo/workflows/a.yml",
+        ".woodpecker/a.yml",
+        ".woodpecker.yaml",
+        ".drone.star",
+    ]
+    .map(String::from);
+    let patterns = fullsend::config::Policy::default().protected_paths;
+    assert_eq!(matching_paths(&patterns, &paths), paths);
 }
 
 #[test]

@@ -1,19 +1,37 @@
-//! The token, its rights in each repository, and the rules that would block a merge.
+//! Each forge's token, its rights in each repository, and the rules that would block a merge.
 
 use super::Report;
 use crate::cli::context::Context;
 use crate::cli::output::name_of;
-use crate::config::{Config, RepoSettings};
-use crate::domain::{BranchRules, REVIEW_STATUS, Repository, Rights};
-use crate::forge::github::{Account, Error, GitHub};
+use crate::config::{Config, ForgeSettings, RepoSettings};
+use crate::domain::{BranchRules, ForgeKind, REVIEW_STATUS, Repository, Rights};
+use crate::forge::{Account, Error, Forge};
 use futures::future::join_all;
 
 pub async fn check(context: &Context, config: &Config, report: &mut Report) {
-    let (github, account) = match context.sign_in(config).await {
+    let mut forges: Vec<_> = config.forges_in_use().collect();
+    if forges.is_empty() {
+        forges.extend(config.forges.values());
+    }
+    if forges.is_empty() {
+        forges.push(&config.github);
+    }
+    for settings in forges {
+        check_forge(context, config, settings, report).await;
+    }
+}
+
+async fn check_forge(
+    context: &Context,
+    config: &Config,
+    settings: &ForgeSettings,
+    report: &mut Report,
+) {
+    let (forge, account) = match context.sign_in(settings).await {
         Ok(signed_in) => signed_in,
         Err(trouble) => return report.trouble(trouble),
     };
-    report.ok(format!("fullsend posts on {} as {}.", config.github.host(), account.login));
+    report.ok(format!("fullsend posts on {} as {}.", settings.host(), account.login));
     if lacks(&account, &["workflow"]) {
         report.warn(
             "The token lacks the `workflow` scope, so a change to .github/workflows cannot be pushed.",
@@ -21,13 +39,15 @@ pub async fn check(context: &Context, config: &Config, report: &mut Report) {
         );
     }
     let check = async |repo| {
-        let mut part = repository(&github, &account, repo).await;
+        let mut part = repository(&*forge, &account, repo).await;
         if !part.failed {
-            super::tests::check(context, config, &github, repo, &mut part).await;
+            super::tests::check(context, config, &*forge, repo, &mut part).await;
         }
         part
     };
-    for part in join_all(config.repos.iter().map(check)).await {
+    for part in
+        join_all(config.repos.iter().filter(|repo| repo.forge == settings.name).map(check)).await
+    {
         report.unprinted += &part.unprinted;
         report.failed |= part.failed;
     }
@@ -41,9 +61,9 @@ fn lacks(account: &Account, any_of: &[&str]) -> bool {
         .is_some_and(|scopes| !scopes.iter().any(|scope| any_of.contains(&&**scope)))
 }
 
-async fn repository(github: &GitHub, account: &Account, settings: &RepoSettings) -> Report {
-    let (mut report, name, api) = (Report::default(), &settings.name, github.repo(&settings.name));
-    let repo = match api.repository().await {
+async fn repository(forge: &dyn Forge, account: &Account, settings: &RepoSettings) -> Report {
+    let (mut report, name) = (Report::default(), &settings.name);
+    let repo = match forge.repository(name).await {
         Ok(repo) => repo,
         Err(error) => {
             report.fail(format!("{name} cannot be read."), format!("The answer: {error}."));
@@ -54,8 +74,11 @@ async fn repository(github: &GitHub, account: &Account, settings: &RepoSettings)
     if repo.name != *name {
         report.warn(format!("{name} is now {}.", repo.name), "Use the new name.");
     }
-    match api.branch(&repo.default_branch).await {
-        Ok(branch) => merging(&mut report, account, settings, &repo, &branch.rules),
+    match forge.inspect(name, &repo.default_branch).await {
+        Ok(found) => {
+            merging(&mut report, account, settings, &repo, &found.rules);
+            found.warnings.into_iter().for_each(|(problem, remedy)| report.warn(problem, remedy));
+        }
         Err(Error::NotFound) => report.warn(format!("{name} is empty."), "Push a first commit."),
         Err(error) => report
             .warn(format!("The rules of {name} cannot be read."), format!("The answer: {error}.")),
@@ -75,7 +98,10 @@ fn access(report: &mut Report, account: &Account, repo: &Repository) {
     } else if repo.rights < Rights::Write {
         report.fail(
             format!("{login} cannot write to {name}."),
-            "Ask for the write role. An App needs to write contents, issues, pull requests and commit statuses.",
+match repo.forge {
+ForgeKind::GitHub => "Ask for the write role. An App needs to write contents, issues, pull requests and commit statuses.",
+ForgeKind::Gitea | ForgeKind::Forgejo => "Add it as a collaborator with write access, or to a team that has that.",
+},
         );
     } else {
         report.ok(format!("{login} can write to {name}."));
@@ -93,11 +119,11 @@ fn merging(
     if rules.required_approvals > 0 {
         report.warn(
             format!(
-                "A merge into {branch} needs approval on GitHub ({}), and {} cannot approve its own pull requests.",
-                rules.required_approvals, account.login
+                "A merge into {branch} needs approval on {} ({}), and {} cannot approve its own pull requests.",
+                repo.forge, rules.required_approvals, account.login
             ),
             format!(
-                "Have someone else approve, post as a bot account or an App, or require the `{REVIEW_STATUS}` status instead."
+                "Have someone else approve, post as a bot account, or require the `{REVIEW_STATUS}` status instead."
             ),
         );
     }
