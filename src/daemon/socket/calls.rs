@@ -113,7 +113,7 @@ async fn act(watches: &Arc<Watches>, item: &ItemRef, action: Action) -> anyhow::
 fn watched(watches: &Watches, name: Option<&RepoName>) -> anyhow::Result<Vec<Arc<Repo>>> {
     let mut repos = watches.repos();
     if let Some(name) = name {
-        watches
+        let name = &watches
             .services
             .config()
             .own_repo(name, &watches.services.secrets)

@@ -1,6 +1,6 @@
 //! Requests about one repository, wherever it has moved.
 
-use super::pulls::Unmergeable;
+use super::merging::Unmergeable;
 use crate::config::{ForgeSettings, Secrets};
 use crate::domain::{ForgeKind, Number, RepoName, Repository, Trouble};
 use crate::forge::error::if_found;

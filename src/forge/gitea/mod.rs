@@ -7,6 +7,7 @@ mod issues;
 mod labels;
 mod listing;
 mod logs;
+mod merging;
 mod people;
 mod pulls;
 

@@ -1,27 +1,17 @@
-//! Pull requests, their reviews, and merging.
+//! Pull requests and their reviews.
 
 use super::client::{PAGE_SIZE, RepoApi, items};
-use crate::domain::{self, MergeMethod, Number, PullReview, PullReviewState, RepoName, Sha};
+use crate::domain::{self, Number, PullReview, PullReviewState, RepoName, Sha};
 use crate::forge::wire::{self, sorted_unique};
-use crate::forge::{Error, Result, gather, lock};
+use crate::forge::{Error, Result, gather};
 use crate::guard::without_hidden_by_gitea;
 use http::Method;
 use serde::Deserialize;
 use serde_json::json;
 use std::cmp::Reverse;
-use std::time::Duration;
-use tokio::time::Instant;
 
-/// Gitea says "not mergeable" while it checks, too. For this long, that is not taken for a conflict.
-const CHECK_TIME: Duration = Duration::from_secs(20);
 /// By default, a title that starts with one of these makes a draft.
 const DRAFT_PREFIXES: [&str; 2] = ["WIP:", "[WIP]"];
-
-/// Since when a pull request has not been mergeable at this head and base.
-pub struct Unmergeable {
-    commits: (Sha, Sha),
-    since: Instant,
-}
 
 #[derive(Deserialize)]
 struct Pull {
@@ -66,23 +56,6 @@ impl RepoApi<'_> {
         let merge_base = found.merge_base.take();
         let pull = found.into_fact(&self.name());
         Ok(domain::Pull { mergeable: self.mergeable(&pull, merge_base), ..pull })
-    }
-
-    fn mergeable(&self, pull: &domain::Pull, merge_base: Option<Sha>) -> Option<bool> {
-        let mut unmergeable = lock(&self.state.unmergeable);
-        let earlier = unmergeable.remove(&pull.number);
-        if pull.mergeable != Some(false) {
-            return pull.mergeable;
-        }
-        // A draft is never called mergeable, and a head that holds its base cannot conflict.
-        if !pull.open || pull.draft || merge_base.as_ref() == Some(&pull.base) {
-            return None;
-        }
-        let commits = (pull.head.clone(), pull.base.clone());
-        let since =
-            earlier.filter(|it| it.commits == commits).map_or(Instant::now(), |it| it.since);
-        unmergeable.insert(pull.number, Unmergeable { commits, since });
-        (since.elapsed() >= CHECK_TIME).then_some(false)
     }
 
     pub async fn open_pulls(&self) -> Result<Vec<domain::Pull>> {
@@ -159,20 +132,6 @@ impl RepoApi<'_> {
                 let pull = response?.json::<Pull>()?.into_fact(&self.name());
                 Ok(domain::Pull { mergeable: pull.mergeable.filter(|it| *it), ..pull })
             }
-        }
-    }
-
-    /// Rejected with 409 if the head is no longer `head`, and with 405 if a rule is unmet.
-    pub async fn merge(&self, number: Number, head: &Sha, method: MergeMethod) -> Result<()> {
-        let request = json!({"Do": method, "head_commit_id": head});
-        match self.write(Method::POST, &format!("/pulls/{number}/merge"), Some(request)).await {
-            // Gitea is checking it anew. The base may have moved, so the caller has to look again.
-            Err(Error::Rejected { status: 405, message })
-                if message.contains("try again later") =>
-            {
-                Err(Error::Unavailable("it is still checking whether this can be merged".into()))
-            }
-            answer => answer.map(drop),
         }
     }
 }

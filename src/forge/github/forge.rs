@@ -19,7 +19,7 @@ pub struct GitHubForge {
     secrets: Secrets,
 }
 
-pub async fn credentials(
+async fn credentials(
     settings: &ForgeSettings,
     secrets: &Secrets,
 ) -> std::result::Result<Credentials, Trouble> {

@@ -21,7 +21,7 @@ pub use super::{Account, Error, IssuePage, Result};
 pub use auth::Credentials;
 pub use branches::Branch;
 pub use client::GitHub;
-pub use forge::{GitHubForge, credentials};
+pub use forge::GitHubForge;
 pub use repo::RepoApi;
 
 use super::{lock, wire};

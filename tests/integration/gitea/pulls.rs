@@ -30,6 +30,8 @@ async fn a_branch_keeps_its_name_and_its_pull_requests_after_the_merge() {
     let site = Site::new().await;
     let branch = "fullsend/issue-1";
     site.commit(branch, "new", "text");
+    let file = json!({"content": "", "branch": branch, "message": "More\n\nSigned-off-by: A"});
+    site.by(OWNER, "POST /contents/more", file);
     site.apply(Write::ClosePull { number: site.open_pull(branch, "First").await.number }).await;
     let pull = site.open_pull(branch, "Second").await;
     assert_eq!(site.open_pull(branch, "Again").await.number, pull.number);
@@ -45,6 +47,8 @@ async fn a_branch_keeps_its_name_and_its_pull_requests_after_the_merge() {
     };
     assert!(matches!(merge(&pull.base).await, Err(Error::Rejected { status: 409, .. })));
     merge(&pull.head).await.unwrap();
+    let message = &site.by(OWNER, "GET /branches/main", Value::Null)["commit"]["message"];
+    assert_eq!(message, "Second (#2)\n\nAdd new\n\nMore\n\nSigned-off-by: A\n");
     site.by(OWNER, &format!("DELETE /branches/{branch}"), Value::Null);
     let merged = site.pull(2).await;
     assert_eq!((&*merged.head_branch, merged.from_fork, &merged.head), (branch, false, &pull.head));
