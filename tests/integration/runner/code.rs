@@ -223,3 +223,19 @@ async fn the_coder_is_shown_the_files_the_history_and_on_rework_its_change_so_fa
     assert!(prompt.contains("Fix it\n\nDone.") && prompt.contains("-41\n+42"), "{prompt}");
     assert!(!prompt.contains("tests/answer\n41"));
 }
+
+#[tokio::test]
+async fn workflows_are_found_wherever_a_ci_keeps_them() {
+    let Some(_) = own_home() else { return };
+    for (path, is_workflow) in [
+        (".gitea/ISSUE_TEMPLATE/bug.yml", false),
+        (".forgejo/workflows/ci.yaml", true),
+        (".woodpecker/test.yml", true),
+        (".drone.star", true),
+    ] {
+        let world = World::new().await;
+        world.push("main", &[(path, "")]);
+        let change = world.change(&world.code_job(FIX, code_task())).await;
+        assert_eq!(change.base_has_workflows, is_workflow, "{path}");
+    }
+}
