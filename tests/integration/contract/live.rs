@@ -7,8 +7,11 @@ use crate::gitea::server::BOT;
 use crate::http;
 use crate::scenarios::world::{FILES, Practice, Site};
 use serde_json::{Value, json};
+use std::os::unix::fs::PermissionsExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::Command;
 use std::time::Duration;
+use std::{env, fs};
 use testkit::github::MAINTAINER;
 
 const MARK: (&str, &str) =
@@ -24,7 +27,7 @@ struct Scratch {
 
 impl Scratch {
     fn live() -> Option<Self> {
-        let variable = |name| std::env::var(format!("FULLSEND_LIVE_{name}")).ok();
+        let variable = |name| env::var(format!("FULLSEND_LIVE_{name}")).ok();
         let (api, name, token) = (variable("API")?, variable("REPO")?, variable("TOKEN")?);
         let api = api.trim_end_matches('/').into();
         Some(Self { api, name, token, interval: Duration::from_secs(3) })
@@ -137,4 +140,28 @@ fn a_repository_that_is_neither_empty_nor_marked_is_refused_untouched() {
     assert!(writers.run().unwrap_err().contains("has to administer"));
     let missing = Scratch { name: "practice/missing".into(), ..Scratch::on(&with_code) };
     assert!(missing.run().unwrap_err().contains("cannot be read: 404"));
+}
+
+#[test]
+fn the_script_says_what_it_would_leave_and_passes_the_refusal_on() {
+    let (practice, folder) = (Practice::new(FILES), tempfile::tempdir().unwrap());
+    let scratch = Scratch::on(&practice);
+    // Stands for Cargo, which would build and run this very program.
+    let cargo = "#!/bin/sh\nwhile [ $# -gt 0 ] && [ \"$1\" != -- ]; do shift; done\n\
+        [ $# -eq 0 ] || { shift; exec \"$TESTS\" \"$@\"; }\n";
+    fs::write(folder.path().join("cargo"), cargo).unwrap();
+    fs::set_permissions(folder.path().join("cargo"), fs::Permissions::from_mode(0o755)).unwrap();
+    let output = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/test-live"))
+        .arg(&scratch.name)
+        .env_clear()
+        .env("PATH", format!("{}:{}", folder.path().display(), env::var("PATH").unwrap()))
+        .envs([("GH_TOKEN", &scratch.token), ("GITHUB_API_URL", &scratch.api)])
+        .env("HOME", folder.path())
+        .env("TESTS", env::current_exe().unwrap())
+        .output()
+        .unwrap();
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(said.contains("It leaves behind") && said.contains("is not empty"), "{said}");
+    assert!(!output.status.success() && !said.contains(&scratch.token));
+    assert!(!practice.github.requests().iter().any(|request| request.is_write()));
 }

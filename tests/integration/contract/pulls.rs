@@ -10,7 +10,10 @@ scenarios! {
         a_draft_waits_and_on_a_persons_branch_requested_changes_are_only_a_comment,
         a_conflict_is_resolved_in_a_merge_commit_and_reviewed_again,
     ],
-    others: [a_writers_change_request_starts_rework_and_an_outsiders_does_not],
+    others: [
+        every_head_of_an_outsiders_fork_needs_its_own_go_ahead,
+        a_writers_change_request_starts_rework_and_an_outsiders_does_not,
+    ],
 }
 
 fn a_draft_waits_and_on_a_persons_branch_requested_changes_are_only_a_comment(forge: Hosted) {
@@ -55,4 +58,23 @@ fn a_writers_change_request_starts_rework_and_an_outsiders_does_not(forge: Hoste
     world.repo.dismiss(pull, review);
     world.ok("merge 1");
     world.reach(issue, "merged");
+}
+
+fn every_head_of_an_outsiders_fork_needs_its_own_go_ahead(forge: Hosted) {
+    let world = forge.watching("review_all_pulls = true\nmerge = \"auto\"");
+    world.repo.push_to_fork(OUTSIDER, "theirs", &[("greet.sh", "echo Hi\n")]);
+    let pull = world.repo.open_pull(OUTSIDER, "reporter:theirs", "Say hi");
+    world.reach(pull, "needs-go-ahead");
+    assert!(world.model.requests().is_empty());
+    world.repo.comment(WRITER, pull, "/review");
+    assert!(world.reach(pull, "ready-for-merge").contains("never merged automatically"));
+
+    world.repo.push_to_fork(OUTSIDER, "theirs", &[("greet.sh", "echo Bye\n")]);
+    world.reach(pull, "needs-go-ahead");
+    world.until_labels(pull, &[]);
+    assert_eq!(world.prompts(Job::Review).len(), 3);
+    assert!(world.ok("allow 1").contains("+echo Bye"));
+    world.reach(pull, "ready-for-merge");
+    world.ok("merge 1");
+    world.post_with(pull, "flow trace");
 }

@@ -14,6 +14,8 @@ use testkit::model::Job;
 pub struct Trial {
     pub world: World<Hosted>,
     fault: Option<Interruption>,
+    /// Writes that were chosen for the fault, including one that the forge is still doing.
+    chosen: Arc<AtomicUsize>,
     kills: usize,
     /// What each run had cost when it was first seen finished.
     paid: BTreeMap<String, f64>,
@@ -38,13 +40,15 @@ impl Trial {
             counting.fetch_add(usize::from(turn.step == 0), Ordering::Relaxed);
             None
         });
-        let mut struck = HashSet::new();
+        let (mut struck, chosen) = (HashSet::new(), Arc::new(AtomicUsize::new(0)));
+        let choosing = chosen.clone();
         world.proxy().interrupt(move |request| {
             let attempt = attempts.load(Ordering::Relaxed);
             let write = format!("{attempt} {} {} {}", request.method, request.path, request.body);
-            fault.filter(|_| request.is_write() && struck.insert(write))
+            let fault = fault.filter(|_| request.is_write() && struck.insert(write));
+            fault.inspect(|_| _ = choosing.fetch_add(1, Ordering::SeqCst))
         });
-        Self { world, fault, kills: 0, paid: BTreeMap::new(), issue: 0 }
+        Self { world, fault, chosen, kills: 0, paid: BTreeMap::new(), issue: 0 }
     }
 
     fn is_hanging(&self) -> bool {
@@ -54,9 +58,15 @@ impl Trial {
 
     pub fn until(&mut self, what: &str, holds: impl Fn(&World<Hosted>) -> bool) {
         loop {
-            self.world.until(what, || self.is_hanging() || holds(&self.world));
-            if !self.is_hanging() {
-                return;
+            // Each fault begins a new wait. What a write did can show before its fault does.
+            let met = || self.world.proxy().interruptions();
+            let before = met();
+            let is_done = || holds(&self.world) && self.chosen.load(Ordering::SeqCst) == before;
+            self.world.until(what, || self.is_hanging() || met() > before || is_done());
+            match (self.is_hanging(), met() > before) {
+                (false, false) => return,
+                (false, true) => continue,
+                (true, _) => {}
             }
             self.check_nothing_is_paid_again();
             self.kills += 1;

@@ -1,6 +1,6 @@
 //! Phase C: the panel, the tally and the manual decision.
 
-use super::world::{FILES, OUTSIDER, TRIAGER, WRITER, World, finding, verdict};
+use super::world::{FILES, WRITER, World, finding, verdict};
 use fullsend::domain::{Action, FindingId, ItemRef, Lens, StatusState};
 use fullsend::protocol::Call;
 use serde_json::json;
@@ -164,26 +164,6 @@ fn a_writers_label_decides_but_only_for_the_reviewed_head() {
     world.post_with(pull, "maintainer approved");
     world.reach(issue, "ready-for-merge");
     assert_eq!(world.repo.labels(pull), ["ready-for-merge"]);
-}
-
-#[test]
-fn every_head_of_an_outsiders_fork_needs_its_own_go_ahead() {
-    let world = World::watching("review_all_pulls = true\nmerge = \"auto\"");
-    world.repo.push(OUTSIDER, "reporter:theirs", &[("greet.sh", "echo Hi\n")]);
-    let pull = world.repo.open_pull(OUTSIDER, "reporter:theirs", "Say hi", "");
-    world.reach(pull, "needs-go-ahead");
-    assert!(world.model.requests().is_empty());
-    world.repo.comment(TRIAGER, pull, "/review");
-    assert!(world.reach(pull, "ready-for-merge").contains("never merged automatically"));
-
-    world.repo.push(OUTSIDER, "reporter:theirs", &[("greet.sh", "echo Bye\n")]);
-    world.reach(pull, "needs-go-ahead");
-    world.until("the label to go", || world.repo.labels(pull).is_empty());
-    assert_eq!(world.prompts(Job::Review).len(), 3);
-    assert!(world.ok("allow 1").contains("+echo Bye"));
-    world.reach(pull, "ready-for-merge");
-    world.ok("merge 1");
-    world.post_with(pull, "flow trace");
 }
 
 #[test]

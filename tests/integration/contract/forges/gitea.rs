@@ -83,6 +83,13 @@ impl Repo for GiteaRepo {
         format!("/attachments/{}", upload["uuid"].as_str().unwrap())
     }
 
+    fn push_to_fork(&self, by: &str, branch: &str, files: &[(&str, &str)]) {
+        let (status, fork) = http::send(self.0.request(by, "POST /forks", &json!({}))).unwrap();
+        assert!(matches!(status, 202 | 409), "{fork}");
+        let url = format!("{}/{}.git", Gitea::shared().url, self.0.name.replace(OWNER, by));
+        GitClone::new(&url, self.0.token(by)).push(self.0.token(by), branch, files);
+    }
+
     fn open_draft(&self, by: &str, branch: &str, title: &str) -> Number {
         (self as &dyn Repo).open_pull(by, branch, &format!("{DRAFT}{title}"))
     }

@@ -73,6 +73,11 @@ impl Repo for GitHubRepo {
         practice.repo.attach(name, media_type, bytes)
     }
 
+    fn push_to_fork(&self, by: &str, branch: &str, files: &[(&str, &str)]) {
+        let practice = self.practice.as_ref().expect("a fork takes a second account");
+        practice.repo.push(by, &format!("{by}:{branch}"), files);
+    }
+
     fn open_draft(&self, by: &str, branch: &str, title: &str) -> Number {
         let pull = json!({"head": branch, "base": "main", "title": title, "draft": true});
         self.access.call(by, "POST /pulls", pull)["number"].as_u64().unwrap()

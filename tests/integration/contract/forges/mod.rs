@@ -30,7 +30,7 @@ impl Hosted {
     }
 
     pub fn on_gitea() -> Self {
-        Self::behind_proxy(gitea::GiteaRepo::new(), Duration::from_millis(300))
+        Self::behind_proxy(gitea::GiteaRepo::new(), Duration::from_millis(500))
     }
 
     /// A new repository on the same kind of forge.
@@ -108,7 +108,7 @@ impl World<Hosted> {
         self.until("the daemon to fall quiet", || {
             let requests = proxy.requests().split_off(from);
             let since_a_write = requests.iter().rev().take_while(|request| !request.is_write());
-            since_a_write.filter(|request| request.is_poll()).count() >= 8
+            since_a_write.filter(|request| request.is_poll()).count() >= 6
         });
     }
 

@@ -22,6 +22,8 @@ pub trait Repo {
     /// Gives the URL to link to.
     fn attach(&self, on: Number, name: &str, media_type: &str, bytes: &[u8]) -> String;
 
+    /// To `by`'s own fork, which is made if need be.
+    fn push_to_fork(&self, by: &str, branch: &str, files: &[(&str, &str)]);
     fn open_draft(&self, by: &str, branch: &str, title: &str) -> Number;
     fn mark_ready(&self, by: &str, pull: Number);
     fn approve(&self, by: &str, pull: Number);
@@ -109,6 +111,7 @@ impl dyn Repo {
         self.access().call(by, &format!("PATCH /issues/comments/{id}"), json!({"body": body}));
     }
 
+    /// `branch` is `owner:branch` in a fork.
     pub fn open_pull(&self, by: &str, branch: &str, title: &str) -> Number {
         let pull = json!({"head": branch, "base": "main", "title": title});
         self.access().call(by, "POST /pulls", pull)["number"].as_u64().unwrap()

@@ -23,8 +23,8 @@ impl Call<'_> {
                 self.page(found, |(item, pull)| self.view().pull(item, pull))
             }
             ("POST", []) => {
-                self.need(Rights::Write)?;
                 let (head, base) = (request.required("head")?, request.required("base")?);
+                self.need_unless_author(Rights::Write, head.split_once(':').map(|fork| fork.0))?;
                 let (title, body) =
                     (request.required("title")?, request.text("body").unwrap_or_default());
                 let number = self.repo.open_pull(&self.token.login, head, base, title, body)?;
