@@ -1,6 +1,6 @@
 //! The demo's repository, its CI and its issues.
 
-use super::forge::{Ci, DemoForge, MAINTAINER};
+use super::forge::{Ci, DemoForge, MAINTAINER, ReadFile};
 use crate::domain::Number;
 use std::path::Path;
 
@@ -78,7 +78,7 @@ pub fn create_repository(folder: &Path) -> crate::forge::Result<DemoForge> {
     Ok(forge)
 }
 
-fn check_style(read: &dyn Fn(&str) -> Option<String>) -> Option<String> {
+fn check_style(read: &ReadFile) -> Option<String> {
     let mut scripts = FILES.iter().map(|(path, _)| path).filter(|path| path.starts_with("bin/"));
     let path = scripts.find(|path| read(path).is_some_and(|text| text.contains('`')))?;
     Some(format!("{path}: use $(...) instead of backticks"))

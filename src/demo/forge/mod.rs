@@ -23,11 +23,14 @@ pub const MAINTAINER: &str = "maintainer";
 /// No such host can exist.
 pub const URL: &str = "https://forge.invalid";
 
+/// Gives the text at a path of one commit.
+pub type ReadFile<'a> = dyn Fn(&str) -> Option<String> + 'a;
+
 /// The repository's one required check.
 pub struct Ci {
     pub name: &'static str,
-    /// Given a way to read a commit's files, gives the log of a failure.
-    pub run: fn(&dyn Fn(&str) -> Option<String>) -> Option<String>,
+    /// Gives the log of a failure.
+    pub run: fn(&ReadFile) -> Option<String>,
 }
 
 pub struct DemoForge {
