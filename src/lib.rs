@@ -1,4 +1,4 @@
-//! fullsend takes a GitHub issue to a merged pull request: triage, code, review, trace.
+//! fullsend takes an issue to a merged pull request: triage, code, review, trace.
 //!
 //! The library exists for the binary, its tests and its benchmarks. It is not a stable API.
 

@@ -8,9 +8,10 @@ use crate::sandbox::{SCRATCH, WORKSPACE};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Kwargs, Serde};
 use minijinja::{Environment, Error};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 pub const SYSTEM: &str = include_str!("prompts/system.md");
 pub const NOTES: &str = include_str!("prompts/notes.md");
@@ -81,7 +82,7 @@ fn render(shared: &str, own: Option<&str>, facts: &Value, room: Room) -> Result<
         let problem = format!("A prompt could not be written: {error}.");
         Trouble::new(TroubleKind::Setup, problem, "Please report this as a bug in fullsend.")
     })?;
-    let files = std::mem::take(&mut quoter.lock().unwrap_or_else(PoisonError::into_inner).files);
+    let files = std::mem::take(&mut quoter.lock().files);
     Ok(Rendered { shared, own, files })
 }
 
@@ -97,9 +98,7 @@ fn environment(quoter: Arc<Mutex<Quoter>>) -> Result<Environment<'static>, Error
     environment.add_function("guidance", |text: &str| fenced("guidance", "maintainer", text));
     environment.add_function("data", move |name: &str, text: &str, options: Kwargs| {
         let aside = options.get::<Option<bool>>("aside")?.unwrap_or(false);
-        Ok::<_, Error>(
-            quoter.lock().unwrap_or_else(PoisonError::into_inner).quote(name, text, aside),
-        )
+        Ok::<_, Error>(quoter.lock().quote(name, text, aside))
     });
     Ok(environment)
 }

@@ -5,7 +5,8 @@ use super::meter::Claim;
 use crate::config::Budget;
 use crate::domain::{Timestamp, Trouble, TroubleKind};
 use crate::store::{ItemId, Store, StoreError};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use parking_lot::{Mutex, MutexGuard};
+use std::sync::Arc;
 use tokio::sync::Notify;
 
 pub struct Ledger {
@@ -39,7 +40,7 @@ impl Ledger {
     }
 
     pub fn count_finished_calls(&self) -> Result<(), StoreError> {
-        let mut uncounted = lock(&self.uncounted);
+        let mut uncounted = self.uncounted.lock();
         while let Some(cost) = uncounted.last_mut() {
             self.count(cost)?;
             uncounted.pop();
@@ -48,7 +49,7 @@ impl Ledger {
     }
 
     pub(super) fn claims(&self) -> MutexGuard<'_, Vec<Arc<Claim>>> {
-        lock(&self.claims)
+        self.claims.lock()
     }
 
     pub(super) fn count(&self, cost: &mut CallCost) -> Result<(), StoreError> {
@@ -63,17 +64,13 @@ impl Ledger {
 
     /// Puts what a call cost in the place of what was set aside for it.
     pub(super) fn release(&self, cost: &CallCost) {
-        lock(&self.uncounted).push(cost.clone());
+        self.uncounted.lock().push(cost.clone());
         if let Err(error) = self.count_finished_calls() {
             tracing::error!(usd = cost.charge.usd, "a model call is not counted yet: {error}");
         }
         self.claims().retain(|claim| !Arc::ptr_eq(claim, &cost.claim));
         self.released.notify_waiters();
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl From<StoreError> for Trouble {

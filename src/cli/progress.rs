@@ -4,8 +4,9 @@ use super::output::{self, length_of_time};
 use crate::agent::Transcript;
 use crate::domain::{Charge, Step};
 use crate::guard::terminal_line;
+use parking_lot::Mutex;
 use std::io::{self, IsTerminal, Write};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use unicode_width::UnicodeWidthChar;
 
@@ -32,7 +33,7 @@ impl Progress {
     pub fn transcript(&self) -> Transcript {
         let (latest, spent, is_live) = (self.latest.clone(), self.spent.clone(), self.is_live);
         Transcript::heard_by(move |step| {
-            let mut latest = latest.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut latest = latest.lock();
             match step {
                 Step::Note { text } => {
                     draw(is_live, "");
@@ -42,16 +43,14 @@ impl Progress {
                 Step::Call { input: text, .. } | Step::Output { text, .. } => {
                     *latest = terminal_line(text.lines().next().unwrap_or_default());
                 }
-                Step::Cost { charge } => {
-                    spent.lock().unwrap_or_else(PoisonError::into_inner).add_cost(charge)
-                }
+                Step::Cost { charge } => spent.lock().add_cost(charge),
                 _ => {}
             }
         })
     }
 
     pub fn spent(&self) -> Charge {
-        *self.spent.lock().unwrap_or_else(PoisonError::into_inner)
+        *self.spent.lock()
     }
 
     pub async fn during<T>(&self, work: impl Future<Output = T>) -> T {
@@ -59,7 +58,7 @@ impl Progress {
         let redraw = async {
             loop {
                 tokio::time::sleep(REDRAW_INTERVAL).await;
-                let latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+                let latest = self.latest.lock();
                 let time = length_of_time(began.elapsed().as_secs_f64());
                 draw(self.is_live, &format!("  {time}  {latest}"));
             }

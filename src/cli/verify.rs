@@ -7,7 +7,8 @@ use super::progress::Progress;
 use crate::domain::{CommandRun, TestResult, TestStatus, TestTask, Trouble};
 use crate::guard::terminal_line;
 use anyhow::Result;
-use std::sync::{Arc, Mutex, PoisonError};
+use parking_lot::Mutex;
+use std::sync::Arc;
 
 const MAX_LISTED: usize = 20;
 const MAX_OUTPUT_LINES: usize = 60;
@@ -19,8 +20,7 @@ pub async fn run(context: &Context, base: Option<String>, json: bool) -> Result<
         local::target(context, local::policy(&config), base.as_deref()).await?;
     let refused = Arc::<Mutex<Vec<String>>>::default();
     let log = refused.clone();
-    target.on_refused_host =
-        Arc::new(move |host| log.lock().unwrap_or_else(PoisonError::into_inner).push(host.into()));
+    target.on_refused_host = Arc::new(move |host| log.lock().push(host.into()));
 
     let (progress, task) = (Progress::new(), TestTask { pull: 0, head, base_branch: BASE.into() });
     let transcript = progress.transcript();
@@ -30,7 +30,7 @@ pub async fn run(context: &Context, base: Option<String>, json: bool) -> Result<
     let result = match progress.during(runner.test(&target, &transcript, &task)).await {
         Ok(result) => result,
         Err(trouble) => {
-            let refused = refused.lock().unwrap_or_else(PoisonError::into_inner);
+            let refused = refused.lock();
             TestResult { base, ..untested(trouble, &refused) }
         }
     };

@@ -68,7 +68,7 @@ pub enum TroubleKind {
     Limit,
     /// A provider's safeguards declined the task. Only a person has it tried again.
     Refusal,
-    /// The network, GitHub or a provider is away. It is tried again with growing pauses.
+    /// The network, the forge or a provider is away. It is tried again with growing pauses.
     Outage,
 }
 

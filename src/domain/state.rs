@@ -1,4 +1,4 @@
-//! The states that users see, and the labels that show some of them on GitHub.
+//! The states that users see, and the labels that show some of them on the forge.
 
 use serde::{Deserialize, Serialize};
 use std::fmt;

@@ -1,4 +1,4 @@
-//! What the planner asks of a run. People's text in here has lost what GitHub does not display.
+//! What the planner asks of a run. People's text in here has lost what the forge does not display.
 
 use super::{Check, Finding, InlineComment, Number, ReviewResult, Role, RunKey, Sha, TestArtifact};
 use serde::{Deserialize, Serialize};

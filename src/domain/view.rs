@@ -18,7 +18,7 @@ pub struct Overview {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Health {
     pub pid: u32,
-    /// The GitHub account that posts.
+    /// The account that posts.
     pub account: String,
     pub paused: bool,
     pub quota: Option<Quota>,

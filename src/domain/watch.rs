@@ -3,7 +3,7 @@
 use super::{Issue, Number, Timestamp};
 use serde::{Deserialize, Serialize};
 
-/// Where the backlog ends, in GitHub's own time.
+/// Where the backlog ends, in the forge's own time.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Watch {
     /// The last change that the first poll saw.

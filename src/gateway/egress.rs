@@ -11,10 +11,11 @@ use http::{HeaderValue, Method, Request, Response, StatusCode, Uri};
 use hyper::body::Incoming;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
 use std::collections::HashSet;
 use std::convert::Infallible;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{UnixListener, UnixStream};
@@ -88,7 +89,7 @@ impl Egress {
     /// The last few requests to a registry with a credential that could not be passed on. Clients
     /// seldom show the reason that they were given.
     pub fn registry_failures(&self) -> Vec<String> {
-        self.proxy.registry_failures.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.proxy.registry_failures.lock().clone()
     }
 }
 
@@ -186,8 +187,7 @@ impl Proxy {
 
     async fn ask_site(&self, site: &Site, request: Request<Incoming>) -> Reply {
         site.answer(request, &self.dialer).await.unwrap_or_else(|denial| {
-            let mut failures =
-                self.registry_failures.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut failures = self.registry_failures.lock();
             failures.retain(|failure| *failure != denial.to_string());
             failures.insert(0, denial.to_string());
             failures.truncate(MAX_REGISTRY_FAILURES);
@@ -236,7 +236,7 @@ impl Proxy {
     }
 
     fn report(&self, host: &str) {
-        let mut reported = self.reported.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut reported = self.reported.lock();
         if reported.len() < MAX_REPORTED_HOSTS && reported.insert(host.to_owned()) {
             drop(reported);
             (self.on_refused)(host);

@@ -8,10 +8,11 @@ use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
 use http::{Method, StatusCode};
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::json;
 use std::io::{self, Read};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::Semaphore;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -116,7 +117,7 @@ async fn serve(State(relay): State<Arc<Relay>>, request: Request) -> Response {
 
 impl Relay {
     fn health(&self) -> MutexGuard<'_, Health> {
-        self.health.lock().unwrap_or_else(PoisonError::into_inner)
+        self.health.lock()
     }
 
     pub(super) fn reply_was_whole(&self) {
@@ -162,14 +163,14 @@ impl Relay {
             if let Some(trouble) = self.health().trouble.clone() {
                 return Err(trouble);
             }
-            let mut tab = self.billing.open(call.bytes, output).await?;
+            let mut call_cost = self.billing.open(call.bytes, output).await?;
             if !call.is_streamed() {
-                tab.assume_longest();
+                call_cost.assume_longest();
             }
             let headers = model_request::passed_headers(&head.headers);
-            let sent = Sent::now(api, headers, call.body(tab.output_limit()), call.bytes);
-            let post = sent.request(&self.endpoint).inspect_err(|_| tab.waive())?;
-            let fault = match Incoming::open(post, tab, &self.endpoint, self.stall).await {
+            let sent = Sent::now(api, headers, call.body(call_cost.output_limit()), call.bytes);
+            let post = sent.request(&self.endpoint).inspect_err(|_| call_cost.waive())?;
+            let fault = match Incoming::open(post, call_cost, &self.endpoint, self.stall).await {
                 Ok(reply) => return Ok(model_stream::pass_on(reply, sent, self, slot.ok())),
                 Err(fault) => fault,
             };

@@ -34,7 +34,7 @@ pub fn api_at(path: &str, provider: Provider) -> Option<Api> {
     apis.iter().copied().find(|api| path.strip_prefix("/v1/") == Some(api.route()))
 }
 
-pub struct Call {
+pub struct VettedRequest {
     body: Json,
     /// Its size as text.
     pub bytes: u64,
@@ -43,7 +43,7 @@ pub struct Call {
     output_key: &'static str,
 }
 
-impl Call {
+impl VettedRequest {
     pub fn is_streamed(&self) -> bool {
         self.body["stream"].is_true()
     }
@@ -60,7 +60,7 @@ impl Call {
 }
 
 /// The request as it may be sent, or why it may not.
-pub fn vet(sent: &[u8], api: Api, model: &ModelSettings) -> Result<Call, String> {
+pub fn vet(sent: &[u8], api: Api, model: &ModelSettings) -> Result<VettedRequest, String> {
     let mut body: Json = serde_json::from_slice(sent)
         .map_err(|error| format!("The request is not JSON: {error}."))?;
     if let Some(key) = REFUSED.iter().find(|key| !body[**key].is_null()) {
@@ -87,7 +87,7 @@ pub fn vet(sent: &[u8], api: Api, model: &ModelSettings) -> Result<Call, String>
         _ => api.limit_key(&model.name),
     };
     let bytes = (sent.len() as u64).saturating_sub(image_bytes);
-    Ok(Call { body, bytes, output, output_key })
+    Ok(VettedRequest { body, bytes, output, output_key })
 }
 
 /// Returns the bytes of images that cost less than text of their size would.

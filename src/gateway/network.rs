@@ -7,9 +7,10 @@ use crate::config::Secrets;
 use crate::domain::{Trouble, TroubleKind, host_opened_by};
 use crate::sandbox::{PROXY_PORT, Service, Spec};
 use crate::temp::TempFolder;
+use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 /// A sandbox cannot listen below this.
 const LOWEST_PORT: u16 = 1024;
@@ -62,7 +63,7 @@ impl Network {
         let on_refused = Arc::new(move |host: &str| {
             // Clouds hand out credentials there, so that is never one key press from allowed.
             if !host_opened_by(host).parse().is_ok_and(|it: SocketAddr| is_link_local(it.ip())) {
-                log.lock().unwrap_or_else(PoisonError::into_inner).push(host.into());
+                log.lock().push(host.into());
                 offer(host);
             }
         });
@@ -142,7 +143,7 @@ impl Network {
         if trouble.kind != TroubleKind::Setup {
             return trouble;
         }
-        let refused = self.refused.lock().unwrap_or_else(PoisonError::into_inner).join(", ");
+        let refused = self.refused.lock().join(", ");
         if !refused.is_empty() {
             trouble.problem += &format!(" It was refused a connection to {refused}.");
             trouble.remedy = format!(

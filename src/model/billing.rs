@@ -3,10 +3,11 @@
 use super::fault::error_in;
 use super::{CacheLife, Profile};
 use crate::domain::{Charge, Meter, Reservation, Trouble, Usage};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use tokio::time::Instant;
 
 const USUAL_BYTES_PER_TOKEN: u64 = 4;
@@ -34,7 +35,7 @@ struct Reported {
 impl Reported {
     fn with<T>(profile: &Profile, read: impl FnOnce(&mut Self) -> T) -> T {
         static BY_MODEL: Mutex<BTreeMap<String, Reported>> = Mutex::new(BTreeMap::new());
-        let mut all = BY_MODEL.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut all = BY_MODEL.lock();
         read(all.entry(profile.id.clone()).or_default())
     }
 }
@@ -56,11 +57,11 @@ impl Billing {
     }
 
     pub fn last_counted(&self) -> Counted {
-        *self.last.lock().unwrap_or_else(PoisonError::into_inner)
+        *self.last.lock()
     }
 
     pub fn set_last_counted(&self, counted: Counted) {
-        *self.last.lock().unwrap_or_else(PoisonError::into_inner) = counted;
+        *self.last.lock() = counted;
     }
 
     /// A request mostly extends the one before it, so only its new bytes are guessed at.
@@ -84,7 +85,7 @@ impl Billing {
     }
 
     /// Reserves a call. Near the end of a budget it settles for a shorter reply than `output`.
-    pub async fn open(self: &Arc<Self>, bytes: u64, output: u64) -> Result<Tab, Trouble> {
+    pub async fn open(self: &Arc<Self>, bytes: u64, output: u64) -> Result<CallCost, Trouble> {
         self.open_cached_for(CacheLife::Minutes, bytes, output).await
     }
 
@@ -94,7 +95,7 @@ impl Billing {
         life: CacheLife,
         bytes: u64,
         mut output: u64,
-    ) -> Result<Tab, Trouble> {
+    ) -> Result<CallCost, Trouble> {
         let input = self.most_tokens(bytes);
         let (reported, mut shortfall) = (Reported::with(&self.profile, |it| *it), None);
         let reservation = loop {
@@ -106,7 +107,7 @@ impl Billing {
                 Err(trouble) => (output, shortfall) = (output / 2, Some(trouble)),
             }
         };
-        let mut tab = Tab {
+        let mut call_cost = CallCost {
             billing: self.clone(),
             reservation: Some(reservation),
             output_limit: output,
@@ -123,13 +124,13 @@ impl Billing {
             is_stated: false,
             output_is_final: false,
         };
-        tab.update();
-        Ok(tab)
+        call_cost.update();
+        Ok(call_cost)
     }
 }
 
 /// One call's cost: an estimate until the provider states it. Dropping it settles the call.
-pub struct Tab {
+pub struct CallCost {
     billing: Arc<Billing>,
     reservation: Option<Box<dyn Reservation>>,
     output_limit: u64,
@@ -147,7 +148,7 @@ pub struct Tab {
     output_is_final: bool,
 }
 
-impl Tab {
+impl CallCost {
     /// The reply that was reserved, which the request must ask for at most.
     pub fn output_limit(&self) -> u64 {
         self.output_limit
@@ -248,7 +249,7 @@ impl Tab {
     }
 }
 
-impl Drop for Tab {
+impl Drop for CallCost {
     fn drop(&mut self) {
         // Reasoning may be hidden, so a reply that broke off is counted by the time that it took.
         if !self.output_is_final && self.usage.total() > 0 {

@@ -178,15 +178,16 @@ impl Model {
         };
         let (api, bytes) = (self.api(), request.bytes());
         let output = self.reply_tokens().min(self.room_for_reply(bytes));
-        let mut tab = self.billing.open(bytes, output).await?;
-        let shortfall = tab.shortfall.take();
+        let mut call_cost = self.billing.open(bytes, output).await?;
+        let shortfall = call_cost.shortfall.take();
         let mut headers = HeaderMap::new();
         if api == Api::Messages {
             headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
         }
-        let sent = Sent::now(api, headers, self.body(request, opening, tab.output_limit()), bytes);
-        let post = sent.request(&self.endpoint).inspect_err(|_| tab.waive())?;
-        let mut reply = match Incoming::open(post, tab, &self.endpoint, self.stall).await {
+        let sent =
+            Sent::now(api, headers, self.body(request, opening, call_cost.output_limit()), bytes);
+        let post = sent.request(&self.endpoint).inspect_err(|_| call_cost.waive())?;
+        let mut reply = match Incoming::open(post, call_cost, &self.endpoint, self.stall).await {
             Ok(reply) => reply,
             Err(fault) => return Ok(Err(fault)),
         };

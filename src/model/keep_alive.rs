@@ -6,7 +6,8 @@
 use super::{Api, Billing, Ending, Endpoint, Incoming, Json};
 use crate::domain::{Trouble, Usage};
 use http::HeaderMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use parking_lot::Mutex;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 use tokio::sync::watch;
 use tokio::time::Instant;
@@ -68,13 +69,13 @@ impl KeepAlive {
         sent.body.remove("stream");
         sent.body.set("max_tokens", 0);
         let (sender, odds) = watch::channel(1.0);
-        *self.odds.lock().unwrap_or_else(PoisonError::into_inner) = Some(sender);
+        *self.odds.lock() = Some(sender);
         tokio::spawn(renew(self.endpoint.clone(), self.billing.clone(), sent, usage, odds));
     }
 
     /// Says how likely another call is, from 0 to 1. After each call it is taken as certain.
     pub fn expect(&self, odds: f64) {
-        if let Some(sender) = &*self.odds.lock().unwrap_or_else(PoisonError::into_inner) {
+        if let Some(sender) = &*self.odds.lock() {
             sender.send_replace(odds);
         }
     }
@@ -98,18 +99,18 @@ async fn renew(
             billing.open(sent.bytes, 0).await.ok()
         };
         let pays = |odds: &f64| f64::from(count) * renewal < odds * miss;
-        let mut tab = tokio::select! {
+        let mut call_cost = tokio::select! {
             biased;
             _ = odds.wait_for(|odds| !pays(odds)) => return None,
-            tab = reserved => tab?,
+            call_cost = reserved => call_cost?,
         };
         if sent.wall_time.elapsed().unwrap_or_default().max(sent.at.elapsed()) > LIFE {
-            tab.waive();
+            call_cost.waive();
             return None;
         }
         (sent.at, sent.wall_time) = (Instant::now(), SystemTime::now());
-        let request = sent.request(&endpoint).inspect_err(|_| tab.waive()).ok()?;
-        let mut reply = Incoming::open(request, tab, &endpoint, STALL).await.ok()?;
+        let request = sent.request(&endpoint).inspect_err(|_| call_cost.waive()).ok()?;
+        let mut reply = Incoming::open(request, call_cost, &endpoint, STALL).await.ok()?;
         while reply.ending().is_none() {
             reply.next().await;
         }

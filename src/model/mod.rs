@@ -17,7 +17,7 @@ mod stream;
 mod warmth;
 
 pub use api::Api;
-pub use billing::{Billing, Counted, Tab};
+pub use billing::{Billing, CallCost, Counted};
 pub use catalog::{Rates, Reasoning};
 pub use client::{CallError, CallErrorKind, Model};
 pub use effort::{Thinking, Wish};

@@ -2,7 +2,7 @@
 //! read and meter their replies here.
 
 use super::refusal::Refusal;
-use super::{Endpoint, Fault, Tab};
+use super::{CallCost, Endpoint, Fault};
 use crate::domain::Usage;
 use bytes::Bytes;
 use http::HeaderValue;
@@ -46,7 +46,7 @@ pub struct Incoming {
     stall: Duration,
     form: Form,
     /// Settled as soon as the reply ends, so that the next call finds it so.
-    tab: Option<Tab>,
+    call_cost: Option<CallCost>,
     usage: Usage,
     has_events: bool,
     has_read_input: bool,
@@ -57,10 +57,10 @@ pub struct Incoming {
 }
 
 impl Incoming {
-    /// Sends a request that `tab` has reserved. The provider may stay silent for `stall`.
+    /// Sends a request that `call_cost` has reserved. The provider may stay silent for `stall`.
     pub async fn open(
         request: reqwest::RequestBuilder,
-        mut tab: Tab,
+        mut call_cost: CallCost,
         endpoint: &Endpoint,
         stall: Duration,
     ) -> Result<Self, Fault> {
@@ -68,13 +68,13 @@ impl Incoming {
             // The provider may have done the work, and then bills it.
             Err(_) => return Err(Fault::away("it sent no reply")),
             Ok(Err(error)) => {
-                tab.waive();
+                call_cost.waive();
                 return Err(Fault::of_transport(&error.without_url()));
             }
             Ok(Ok(response)) => response,
         };
         if !response.status().is_success() {
-            tab.waive();
+            call_cost.waive();
             let (status, headers) = (response.status().as_u16(), response.headers().clone());
             let text = tokio::time::timeout(stall, response.text()).await;
             let text = endpoint.without_key(&text.ok().and_then(Result::ok).unwrap_or_default());
@@ -85,7 +85,7 @@ impl Incoming {
             endpoint: endpoint.clone(),
             stall,
             form: Form::Unknown,
-            tab: Some(tab),
+            call_cost: Some(call_cost),
             usage: Usage::default(),
             has_events: false,
             has_read_input: false,
@@ -180,7 +180,7 @@ impl Incoming {
         } else if self.has_events {
             self.fail(Fault::away("its reply broke off"));
         } else {
-            self.tab.iter_mut().for_each(Tab::waive);
+            self.call_cost.iter_mut().for_each(CallCost::waive);
             self.fail(Fault::not_a_stream());
         }
     }
@@ -189,15 +189,17 @@ impl Incoming {
         if data.trim() == "[DONE]" {
             return self.end(Ending::Whole);
         }
-        let Some(tab) = self.tab.as_mut().filter(|_| data.trim_start().starts_with('{')) else {
+        let Some(call_cost) =
+            self.call_cost.as_mut().filter(|_| data.trim_start().starts_with('{'))
+        else {
             return;
         };
         let Ok(event) = serde_json::from_str::<Value>(&data) else {
             return self.fail(Fault::away("its reply could not be read"));
         };
-        tab.see(&event);
-        let is_overrun = tab.is_overrun();
-        self.usage = tab.usage();
+        call_cost.see(&event);
+        let is_overrun = call_cost.is_overrun();
+        self.usage = call_cost.usage();
         let kind = event["type"].as_str().unwrap_or_default();
         self.has_events = true;
         self.has_read_input |= !EARLY_EVENTS.contains(&kind);
@@ -220,7 +222,7 @@ impl Incoming {
 
     /// A refusal stays one, however its stream ends.
     fn end(&mut self, ending: Ending) {
-        if self.tab.take().is_some() {
+        if self.call_cost.take().is_some() {
             self.ending = Some(self.refusal().map_or(ending, Ending::Failed));
         }
     }

@@ -1,7 +1,8 @@
 //! Lets one of several calls with the same opening go first, so that the rest find it cached.
 
+use parking_lot::Mutex;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 use tokio::sync::OwnedMutexGuard;
 
@@ -16,7 +17,7 @@ pub struct Warmth(Arc<IsWarm>);
 impl Warmth {
     pub fn of(opening: &str) -> Self {
         static OPENINGS: Mutex<BTreeMap<String, Weak<IsWarm>>> = Mutex::new(BTreeMap::new());
-        let mut openings = OPENINGS.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut openings = OPENINGS.lock();
         openings.retain(|_, shared| shared.strong_count() > 0);
         let shared = openings.get(opening).and_then(Weak::upgrade).unwrap_or_default();
         openings.insert(opening.to_owned(), Arc::downgrade(&shared));

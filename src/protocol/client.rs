@@ -21,7 +21,7 @@ pub enum ClientError {
     Refused(String),
     #[error("The request is over {} MiB. Shorten its text.", MAX_CALL_BYTES >> 20)]
     CallTooLarge,
-    #[error("The daemon's answer is over {} MiB. See the item on GitHub.", MAX_REPLY_BYTES >> 20)]
+    #[error("The daemon's answer is over {} MiB. See the item in the browser.", MAX_REPLY_BYTES >> 20)]
     ReplyTooLarge,
     #[error(
         "The daemon's answer makes no sense ({0}). It may be another version: run \

@@ -1,4 +1,4 @@
-//! The receipts of writes to GitHub.
+//! The receipts of writes to a forge.
 
 use super::columns::{Json, Queries, json};
 use super::{ItemId, Result, Store};

@@ -21,8 +21,9 @@ pub use rows::Summary;
 pub use spend::Spent;
 
 use crate::domain::{Number, Timestamp};
+use parking_lot::{Mutex, MutexGuard};
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 pub type Result<T> = std::result::Result<T, StoreError>;
 
@@ -51,7 +52,7 @@ pub struct Store(Arc<Mutex<Connection>>);
 impl Store {
     fn db(&self) -> MutexGuard<'_, Connection> {
         // A panic rolls its transaction back, so the connection stays sound.
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     fn transact<T>(&self, work: impl FnOnce(&Transaction) -> rusqlite::Result<T>) -> Result<T> {

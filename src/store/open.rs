@@ -4,11 +4,12 @@ use super::Store;
 use super::columns::{Queries, json};
 use crate::domain::Record;
 use anyhow::{Context, bail};
+use parking_lot::Mutex;
 use rusqlite::{Connection, ErrorCode};
 use rusqlite_migration::{M, Migrations};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 #[path = "migrations/typed_stages.rs"]
 mod typed_stages;
@@ -79,16 +80,15 @@ fn migrate(db: &mut Connection, path: &Path, version: usize) -> anyhow::Result<(
     keep().with_context(|| {
         format!("Cannot copy the store {shown} before its upgrade, so it is unchanged")
     })?;
-    let mut upgrade = || -> anyhow::Result<()> {
-        Migrations::new(migrations()).to_latest(db)?;
-        Ok(db
-            .all("SELECT record FROM items", [], |row| json::<Record>(row, 0).map(drop))
-            .map(drop)?)
-    };
-    upgrade().with_context(|| {
+    Migrations::new(migrations()).to_latest(db).with_context(|| {
         format!("Cannot upgrade the store {shown}. {shown_copy} is a copy of it as it was")
     })?;
-    Ok(std::fs::remove_file(copy)?)
+    // An unreadable record blocks its own item, and is no reason to hold up the others.
+    match db.all("SELECT record FROM items", [], |row| json::<Record>(row, 0).map(drop)) {
+        Ok(_) => std::fs::remove_file(copy)?,
+        Err(error) => tracing::warn!("A record is unreadable ({error}), so {shown_copy} is kept"),
+    }
+    Ok(())
 }
 
 fn damage(db: &Connection) -> rusqlite::Result<Option<String>> {

@@ -40,7 +40,7 @@ impl Store {
         })?)
     }
 
-    /// GitHub's id tells a renamed repository, which keeps its watch, from a new one of an old name.
+    /// The forge's id tells a renamed repository, which keeps its watch, from a new one of an old name.
     pub fn save_repo(
         &self,
         host: &str,

@@ -4,7 +4,8 @@ use crate::domain::{Sha, Trouble, TroubleKind};
 use crate::git::Mirror;
 use crate::project::Project;
 use hashlink::LruCache;
-use std::sync::{Arc, Mutex, PoisonError};
+use parking_lot::Mutex;
+use std::sync::Arc;
 use tokio::sync::OnceCell;
 
 const REMEMBERED: usize = 64;
@@ -23,7 +24,7 @@ impl Default for Projects {
 impl Projects {
     pub async fn at(&self, mirror: &Mirror, commit: &Sha) -> Result<Arc<Project>, Trouble> {
         let cell = {
-            let mut cells = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut cells = self.0.lock();
             let cell = cells.get(commit).cloned().unwrap_or_default();
             cells.insert(commit.clone(), cell.clone());
             cell

@@ -5,8 +5,9 @@ use crate::config::{AgentKind, AgentSettings, Effort, ModelSettings, Provider, S
 use crate::domain::{Charge, Meter, Reservation, Trouble, TroubleKind};
 use crate::model::{Billing, CacheLife, Endpoint, Message, Model, Profile, Request, Tool, Wish};
 use futures::future::BoxFuture;
+use parking_lot::Mutex;
 use serde_json::json;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 const SYSTEM: &str = "You are testing a connection. Be brief.";
@@ -100,11 +101,11 @@ impl Allowance {
     }
 
     pub fn spent(&self) -> Charge {
-        *self.spent.lock().unwrap_or_else(PoisonError::into_inner)
+        *self.spent.lock()
     }
 
     fn add(&self, charge: Charge) {
-        self.spent.lock().unwrap_or_else(PoisonError::into_inner).add_cost(charge);
+        self.spent.lock().add_cost(charge);
     }
 }
 

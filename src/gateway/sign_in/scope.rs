@@ -1,10 +1,11 @@
 //! Which paths of a server belong to its registries. No I/O.
 
 use crate::gateway::registries::{Credential, Kind, Registry};
+use parking_lot::{Mutex, MutexGuard};
 use percent_encoding::percent_decode_str;
 use regex::Regex;
 use std::collections::HashMap;
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::LazyLock;
 use url::Url;
 
 const MAX_LINKS: usize = 100_000;
@@ -57,7 +58,7 @@ impl Scope {
     }
 
     fn linked(&self) -> MutexGuard<'_, HashMap<String, Registry>> {
-        self.linked.lock().unwrap_or_else(PoisonError::into_inner)
+        self.linked.lock()
     }
 }
 

@@ -17,11 +17,12 @@ use crate::sandbox::runtime::{Access, Mount};
 use crate::sandbox::spec::{self, Spec};
 use anyhow::{Context, Result};
 use git2::Repository;
+use parking_lot::Mutex;
 use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 const GIT: &str = "git";
 const INBOX: &str = "inbox";
@@ -122,7 +123,7 @@ impl Workspace {
 
     /// Looks whether its processes must be ended for the disk's sake.
     pub fn is_too_much(&self) -> bool {
-        let found = self.watch.lock().unwrap_or_else(PoisonError::into_inner).look(self.path());
+        let found = self.watch.lock().look(self.path());
         found.map(|trouble| self.excess.get_or_init(|| trouble)).is_some()
     }
 
@@ -165,7 +166,7 @@ impl Workspace {
         let parcel = self.new_parcel();
         let tree = parcel.host.join("tree");
         fs::create_dir_all(&tree)?;
-        let mut applied = self.applied.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut applied = self.applied.lock();
         let mut paths = BTreeSet::new();
         for FileChange { path, content } in changes {
             let relative = files::in_checkout(as_path(path))?;
@@ -192,7 +193,7 @@ impl Workspace {
         let index = self.path().join(GIT).join(INDEX);
         let rules = Rules {
             produced: self.source.produced().iter().map(|path| as_path(path)).collect(),
-            applied: &self.applied.lock().unwrap_or_else(PoisonError::into_inner),
+            applied: &self.applied.lock(),
             staged: &LazyCell::new(Box::new(move || Staged::in_index(&index))),
             stamps: Stamps::load(self.path()),
         };

@@ -2,16 +2,15 @@
 //! are kept apart from the label writes that were claimed.
 
 use rusqlite::{Transaction, params};
-use rusqlite_migration::{HookError, HookResult};
+use rusqlite_migration::HookResult;
 use serde_json::{Value, json};
 
 pub fn migrate(db: &Transaction) -> HookResult {
     let mut rows = db.prepare("SELECT repo, number, record FROM items")?;
     let rows = rows.query_map([], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?;
     for (repo, number, text) in rows.collect::<Result<Vec<(i64, i64, String)>, _>>()? {
-        let record = serde_json::from_str(&text).ok().filter(Value::is_object);
-        let record = record
-            .ok_or_else(|| HookError::Hook(format!("the record of #{number} is unreadable")))?;
+        let record = serde_json::from_str::<Value>(&text).ok();
+        let Some(record) = record.filter(|it| it["seen"].is_object()) else { continue };
         let sql = "UPDATE items SET record = ? WHERE repo = ? AND number = ?";
         db.execute(sql, params![upgraded(record).to_string(), repo, number])?;
     }

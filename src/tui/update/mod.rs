@@ -86,7 +86,7 @@ impl App {
         }
     }
 
-    /// The daemon may have to ask GitHub about an item of the backlog, which uses up quota.
+    /// The daemon may have to ask the forge about an item of the backlog, which uses up quota.
     fn is_on_backlog(&self) -> bool {
         self.row().is_some_and(|row| row.status.state == State::Backlog)
     }

@@ -10,6 +10,7 @@ mod sleep;
 mod socket;
 mod stored;
 mod trial;
+mod upgrade;
 
 use crate::scenarios::world::World;
 use fullsend::domain::Number;

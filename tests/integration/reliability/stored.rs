@@ -4,6 +4,7 @@ use crate::scenarios::checks::play_full_flow;
 use crate::scenarios::world::{OUTSIDER, WRITER, World};
 use fullsend::domain::{CheckState, Record};
 use fullsend::protocol::Call;
+use fullsend::store::Store;
 use rusqlite::Connection;
 use serde_json::{Value, json};
 use std::fs;
@@ -73,11 +74,14 @@ fn dump(store: &Path) -> String {
     lines.join(";\n") + ";\nCOMMIT;\n"
 }
 
+/// Bookkeeping of the planner that `show --json` had, and that was never documented.
+const RETIRED: [&str; 2] = ["released", "earlier_halts"];
+
 /// A later version may have more fields, but none may be missing or different.
 fn assert_holds(found: &Value, kept: &Value, path: &str) {
     match (found, kept) {
         (Value::Object(found), Value::Object(kept)) => {
-            for (name, value) in kept {
+            for (name, value) in kept.iter().filter(|(name, _)| !RETIRED.contains(&name.as_str())) {
                 let path = format!("{path}.{name}");
                 assert_holds(found.get(name).unwrap_or_else(|| panic!("no {path}")), value, &path);
             }
@@ -137,5 +141,24 @@ fn a_store_of_this_version_opens_whole() {
     if let Ok(name) = std::env::var("FULLSEND_KEEP_STORE") {
         fs::write(format!("{FIXTURES}/{name}.sql"), sql).unwrap();
         fs::write(format!("{FIXTURES}/{name}.json"), format!("{kept}\n")).unwrap();
+    }
+}
+
+#[test]
+fn the_old_store_is_kept_until_every_record_has_come_through() {
+    let damages = [
+        ("", false),
+        ("UPDATE items SET record = '[1]' WHERE number = 1", true),
+        ("UPDATE items SET record = json_set(record, '$.stage', 7) WHERE number = 1", true),
+    ];
+    for (damage, is_kept) in damages {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("fullsend.db");
+        let sql = fs::read_to_string(format!("{FIXTURES}/0.1.0.sql")).unwrap() + damage;
+        Connection::open(&file).unwrap().execute_batch(&sql).unwrap();
+        let before = dump(&file);
+        Store::open(&file).unwrap();
+        let copy = folder.path().join("fullsend.db.format-1");
+        assert_eq!(copy.exists().then(|| dump(&copy) == before), is_kept.then_some(true));
     }
 }

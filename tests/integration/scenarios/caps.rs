@@ -22,11 +22,12 @@ fn a_go_ahead_for_runs_leaves_the_days_money_as_it_is() {
     assert!(world.reach(issue, "blocked").contains("day_runs"));
     world.stop();
     // As the first release left it, and with no money left for today.
-    let released = "PRAGMA user_version = 1; UPDATE spend SET usd = 0;
-        DROP INDEX estimated_spend; ALTER TABLE spend DROP COLUMN estimated;
+    let released = "UPDATE spend SET usd = 0;
         UPDATE runs SET stopped_by = substr(stopped_by, length('day_runs ') + 1);
-        INSERT INTO spend SELECT NULL, repo, 99, run, role, day, 50, 0 FROM spend LIMIT 1";
-    Connection::open(world.store_file()).unwrap().execute_batch(released).unwrap();
+        INSERT INTO spend SELECT NULL, repo, 99, run, role, day, 50, 0, estimated FROM spend LIMIT 1";
+    let migration = include_str!("../../../src/store/migrations/002_named_caps.sql");
+    let db = Connection::open(world.store_file()).unwrap();
+    db.execute_batch(&format!("{released}; {migration}")).unwrap();
     world.start();
     world.reason_has(issue, "day_runs");
     world.ok("allow 1");
