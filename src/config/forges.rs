@@ -67,7 +67,9 @@ impl ForgeSettings {
             Some(name) => vec![name],
             None if self.name.is_some() => Vec::new(),
             None if self.host() == "github.com" => vec!["GH_TOKEN", "GITHUB_TOKEN"],
-            None => vec!["GH_ENTERPRISE_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"],
+            None => {
+                vec!["GH_ENTERPRISE_TOKEN", "GH_TOKEN", "GITHUB_TOKEN", "GITHUB_ENTERPRISE_TOKEN"]
+            }
         }
     }
 

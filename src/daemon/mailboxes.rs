@@ -8,6 +8,7 @@ use tokio::sync::{mpsc, oneshot};
 /// A sentence for the person who asked: what was done, or why not.
 pub type Responder = oneshot::Sender<Result<String, String>>;
 pub type Inbox = mpsc::UnboundedReceiver<Message>;
+type NewInbox = (Number, Inbox);
 
 pub enum Message {
     /// Something changed on the forge.
@@ -23,10 +24,7 @@ pub enum Message {
 pub struct Mailboxes {
     open: Mutex<HashMap<Number, Mailbox>>,
     /// The inboxes that have no task yet.
-    new: (
-        mpsc::UnboundedSender<(Number, Inbox)>,
-        tokio::sync::Mutex<mpsc::UnboundedReceiver<(Number, Inbox)>>,
-    ),
+    new: (mpsc::UnboundedSender<NewInbox>, tokio::sync::Mutex<mpsc::UnboundedReceiver<NewInbox>>),
 }
 
 struct Mailbox {

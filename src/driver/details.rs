@@ -1,7 +1,7 @@
 //! The facts that cost more to read, and are read only in the stages that need them.
 
 use super::{Cause, Driver, Error, FAILURES_TO_SHOW, Host, Result};
-use crate::domain::{Attempt, Pull, Rights, Sha};
+use crate::domain::{Pull, Rights, Sha};
 use crate::forge;
 use crate::workflow::{Base, Details, Unreadable};
 
@@ -41,10 +41,7 @@ impl Driver {
         let Some(observed) = &mut self.observed else { return Ok(()) };
         let Some(pull) = observed.open_pull().cloned() else { return Ok(()) };
         if lacks(Details::Checks) {
-            let change = self.record.attempts.last().and_then(Attempt::change);
-            let has_workflows =
-                change.is_some_and(|it| it.commit == pull.head && it.base_has_workflows);
-            let checks = host.forge().checks(host.repo(), &pull, has_workflows).await;
+            let checks = host.forge().checks(host.repo(), &pull).await;
             observed.checks =
                 Some(checks.map_err(|it| Error::from(it).context("cannot read its checks"))?);
         }

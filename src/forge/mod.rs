@@ -64,9 +64,8 @@ pub trait Forge: Send + Sync {
     /// `team` is `org/name`.
     async fn is_team_member(&self, repo: &RepoName, team: &str, login: &str) -> Result<bool>;
 
-    /// All that decides whether a pull request's checks have passed. `has_workflows` is true if the
-    /// caller knows that the base branch defines some.
-    async fn checks(&self, repo: &RepoName, pull: &Pull, has_workflows: bool) -> Result<Checks>;
+    /// All that decides whether a pull request's checks have passed.
+    async fn checks(&self, repo: &RepoName, pull: &Pull) -> Result<Checks>;
     /// Whether the head's checks or workflows now differ from `known`, in as few requests as can be.
     async fn checks_differ(&self, repo: &RepoName, head: &Sha, known: &Checks) -> Result<bool>;
 

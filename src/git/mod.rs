@@ -31,7 +31,7 @@ pub use mirror::Mirror;
 pub use prune::Needed;
 pub use remote::Remote;
 pub use source::Source;
-pub use submodules::Submodules;
+pub use submodules::{Submodules, submodule_url};
 pub use transfer::{BRANCH_PREFIX, Pushed};
 pub use tree::Drafted;
 

@@ -88,7 +88,7 @@ impl<'r> Search<'r> {
             };
             let path = folder.join(path);
             let stays_empty = |why| format!("The submodule {path:?} stays empty: {why}.");
-            let Some(url) = on_same_host(&remote.checked_url()?, &url) else {
+            let Some(url) = submodule_url(&remote.checked_url()?, &url) else {
                 self.found.left_out.push(stays_empty("it is on another host"));
                 continue;
             };
@@ -148,8 +148,9 @@ fn pin_at(tree: &Tree, path: &str) -> Option<Oid> {
     (entry.filemode() == i32::from(FileMode::Commit)).then(|| entry.id())
 }
 
-/// Takes a relative, https or ssh URL to the same place under the parent's scheme and port.
-fn on_same_host(parent: &Url, written: &str) -> Option<Url> {
+/// Takes a relative, https or ssh URL to the same place on the parent's forge, which may be served
+/// from a folder of its host. The token goes along, so any other place is refused.
+pub fn submodule_url(parent: &Url, written: &str) -> Option<Url> {
     let named = if written.starts_with("./") || written.starts_with("../") {
         Url::parse(&format!("{}/", parent.as_str().trim_end_matches('/'))).ok()?.join(written)
     } else if written.contains("://") {
@@ -159,8 +160,12 @@ fn on_same_host(parent: &Url, written: &str) -> Option<Url> {
     };
     let named = named.ok()?;
     let same_host = named.host_str()?.eq_ignore_ascii_case(parent.host_str()?);
-    let same_port = !named.scheme().starts_with("http") || named.port() == parent.port();
+    let root = parent.join("..").ok()?;
     let mut url = parent.clone();
-    url.set_path(named.path());
-    (same_host && same_port).then_some(url)
+    if named.scheme().starts_with("http") {
+        url.set_path(Some(named.path()).filter(|_| named.port() == parent.port())?);
+    } else {
+        url.set_path(&format!("{}{}", root.path(), named.path().trim_start_matches('/')));
+    }
+    (same_host && url.path().starts_with(root.path())).then_some(url)
 }

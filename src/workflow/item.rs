@@ -76,7 +76,8 @@ impl<'a> Item<'a> {
             Some(_) => {}
         }
         match self.stage().clone() {
-            Stage::Triaging { .. }
+            Stage::Settling
+            | Stage::Triaging { .. }
             | Stage::Reviewing { .. }
             | Stage::Marked(_)
             | Stage::Closed(_) => self.void_round(),
@@ -85,11 +86,17 @@ impl<'a> Item<'a> {
                 if !matches!(cause, Cause::Rejected { .. } | Cause::NeedsDecision) {
                     self.record.outbox.push(Notice::Halt { halt: self.record.halts.len() });
                 }
-                self.record.halts.push(Halt { at: self.now, cause });
-                self.record.authority.stop();
+                self.record_halt(cause);
             }
             _ => {}
         }
+    }
+
+    /// Ends every go-ahead and any order to merge.
+    pub fn record_halt(&mut self, cause: Cause) {
+        self.withdraw_merge("The item was stopped.");
+        self.record.halts.push(Halt { at: self.now, cause });
+        self.record.authority.stop();
     }
 
     /// Only the last round is ever live.

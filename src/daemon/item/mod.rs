@@ -168,7 +168,10 @@ impl Task {
             tokio::select! {
                 () = repo.forge().write_turn() => {}
                 () = sleep_until(&repo, self.host.requests.next_due()) => return Ok(()),
-                Some(message) = self.inbox.recv() => return Ok(self.take(message)),
+                Some(message) = self.inbox.recv() => {
+                    self.take(message);
+                    return Ok(());
+                }
             }
         }
         if self.driver.send(&mut self.host, effect).await? {

@@ -156,7 +156,7 @@ impl Forge for DemoForge {
         Ok(false)
     }
 
-    async fn checks(&self, _: &RepoName, pull: &Pull, _has_workflows: bool) -> Result<Checks> {
+    async fn checks(&self, _: &RepoName, pull: &Pull) -> Result<Checks> {
         let base_tip = self.items()?.code.tip(&pull.base_branch)?;
         let rules =
             BranchRules { required_checks: vec![self.ci.name.into()], ..Default::default() };

@@ -105,7 +105,7 @@ impl Forge for Gitea {
     }
 
     /// The caller's word on workflows is not taken: their files do nothing where Actions is off.
-    async fn checks(&self, repo: &RepoName, pull: &Pull, _: bool) -> Result<Checks> {
+    async fn checks(&self, repo: &RepoName, pull: &Pull) -> Result<Checks> {
         self.repo(repo).checks(pull).await
     }
 

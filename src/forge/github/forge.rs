@@ -137,7 +137,7 @@ impl Forge for GitHubForge {
     }
 
     /// The caller's word on workflows is not taken: they may be those of a CI that is not in use.
-    async fn checks(&self, repo: &RepoName, pull: &Pull, _: bool) -> Result<Checks> {
+    async fn checks(&self, repo: &RepoName, pull: &Pull) -> Result<Checks> {
         let api = self.github.repo(repo);
         let (branch, head) =
             tokio::try_join!(api.branch(&pull.base_branch), api.checks(&pull.head))?;

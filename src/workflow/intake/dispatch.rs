@@ -3,8 +3,8 @@
 use super::go_ahead::give_go_ahead;
 use super::requests::Incoming;
 use crate::domain::{
-    Action, Answer, Audit, Cause, Choice, Event, EventKind, Label, Loops, Notice, Request, Rights,
-    Stage, Start, Trigger, Via,
+    Action, Answer, Audit, Cause, Choice, Event, EventKind, Kind, Label, Loops, Notice, Request,
+    Rights, Stage, Start, Trigger, Via,
 };
 use crate::workflow::item::Item;
 use crate::workflow::phases::bookkeeping::prune_outbox;
@@ -168,8 +168,8 @@ fn take_label(item: &mut Item, asked: &Incoming, label: Label) -> Result<(), Ref
                     Trigger::ItemClosed(Some(label))
                 });
                 // A triager's review must not undo a writer's hold and end in a merge.
-                match open && asked.request.rights == Rights::Write {
-                    true => item.record.authority.stop(),
+                match item.kind == Kind::Pull && open && asked.request.rights == Rights::Write {
+                    true => item.record_halt(Cause::Stopped { by: asked.request.by.clone() }),
                     false => item.record.authority.set_may_code(false),
                 }
             }

@@ -69,6 +69,11 @@ fn mistakes_are_explained() {
         (forge("kind = 'gitea', url = 'https://x.example'"), "needs `token_env`"),
         (whole("http://x.example", "X"), "Use https"),
         (whole("https://x.example", "GH_TOKEN"), "[github] reads that"),
+        (
+            whole("https://x.example", "GITHUB_ENTERPRISE_TOKEN")
+                + "\ngithub.api_url = 'https://old.example/api/v3'",
+            "[github] reads that",
+        ),
         (whole("https://x.example", "WORK"), "[forges.work] reads that"),
     ] {
         let message = parse(&text, &[]).unwrap_err();

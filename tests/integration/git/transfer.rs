@@ -223,3 +223,22 @@ async fn tags_follow_the_server_as_far_as_they_point_into_fetched_history() {
     git(it.mirror.path(), &["rev-parse", &format!("refs/fullsend/kept/{first}")]);
     git(it.mirror.path(), &["fsck"]);
 }
+
+#[test]
+fn a_submodule_is_fetched_with_the_token_only_from_its_own_forge() {
+    for (root, written, expected) in [
+        ("", "../lib.git", Some("/o/lib.git")),
+        ("", "git@example.org:x/lib.git", Some("/x/lib.git")),
+        ("", "https://example.org:8443/x/lib.git", None),
+        ("", "https://example.com/x/lib.git", None),
+        ("/git", "../../x/lib.git", Some("/git/x/lib.git")),
+        ("/git", "ssh://git@example.org:2222/x/lib.git", Some("/git/x/lib.git")),
+        ("/git", "https://example.org/git/x/lib.git", Some("/git/x/lib.git")),
+        ("/git", "https://example.org/github/x/lib.git", None),
+        ("/git", "../../../x/lib.git", None),
+    ] {
+        let parent = format!("https://example.org{root}/o/r.git").parse().unwrap();
+        let url = fullsend::git::submodule_url(&parent, written);
+        assert_eq!(url.as_ref().map(url::Url::path), expected, "{written} under {root:?}");
+    }
+}

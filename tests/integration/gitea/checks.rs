@@ -13,7 +13,7 @@ async fn a_required_check_is_a_pattern() {
     let site = Site::new().await;
     site.commit("topic", "new", "text");
     let pull = site.open_pull("topic", "A").await;
-    let checks = async || site.forge.checks(&site.name, &pull, false).await.unwrap();
+    let checks = async || site.forge.checks(&site.name, &pull).await.unwrap();
     assert_eq!(checks().await.standing(), Standing::Green(0));
     let rule = json!({"rule_name": "main", "required_approvals": 1, "enable_status_check": true,
         "status_check_contexts": ["ci/*", "fullsend/*"]});
@@ -75,7 +75,7 @@ async fn a_job_is_waited_for_and_its_log_is_read() {
     site.commit("main", ".gitea/workflows/ci.yml", WORKFLOW);
     site.commit("topic", "new", "text");
     let pull = site.open_pull("topic", "A").await;
-    let checks = async |pull| site.forge.checks(&site.name, pull, true).await.unwrap();
+    let checks = async |pull| site.forge.checks(&site.name, pull).await.unwrap();
     let in_state = async |state| {
         eventually(async || checks(&pull).await.head.pop().filter(|it| it.state == state)).await
     };

@@ -14,6 +14,7 @@ use testkit::model::Job;
 on_each_forge! {
     #[ignore = "slow: needs scripts/test --all"]
     a_full_flow_is_killed_before_each_write,
+    #[ignore = "slow: needs scripts/test --all"]
     a_full_flow_is_killed_after_each_write,
     #[ignore = "slow: needs scripts/test --all"]
     a_full_flow_loses_the_answer_to_each_write,

@@ -49,6 +49,7 @@ fn a_day_asleep_in_each_state_changes_nothing() {
 }
 
 #[test]
+#[ignore = "slow: needs scripts/test --all"]
 fn a_day_offline_in_each_state_changes_nothing() {
     let world = World::watching("");
     be_away_in_each_state(&world, |meanwhile| {

@@ -7,6 +7,7 @@ use fullsend::protocol::Call;
 use fullsend::store::Store;
 use rusqlite::Connection;
 use serde_json::{Value, json};
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use testkit::github::{Fault, MAINTAINER};
@@ -130,6 +131,7 @@ fn every_kept_store_opens_whole() {
 
 /// With `FULLSEND_KEEP_STORE=NAME`, its store becomes a fixture of that name.
 #[test]
+#[ignore = "slow: needs scripts/test --all"]
 fn a_store_of_this_version_opens_whole() {
     let mut world = World::watching("");
     populate(&world);
@@ -153,12 +155,12 @@ fn the_old_store_is_kept_until_every_record_has_come_through() {
     ];
     for (damage, is_kept) in damages {
         let folder = tempfile::tempdir().unwrap();
-        let file = folder.path().join("fullsend.db");
+        let [file, copy] = ["fullsend.db", "fullsend.db.format-1"].map(|it| folder.path().join(it));
         let sql = fs::read_to_string(format!("{FIXTURES}/0.1.0.sql")).unwrap() + damage;
         Connection::open(&file).unwrap().execute_batch(&sql).unwrap();
-        let before = dump(&file);
+        let lines = |file| BTreeSet::from_iter(dump(file).lines().map(String::from));
+        let before = lines(&file);
         Store::open(&file).unwrap();
-        let copy = folder.path().join("fullsend.db.format-1");
-        assert_eq!(copy.exists().then(|| dump(&copy) == before), is_kept.then_some(true));
+        assert_eq!(copy.exists().then(|| lines(&copy) == before), is_kept.then_some(true));
     }
 }

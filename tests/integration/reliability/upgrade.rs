@@ -11,6 +11,13 @@ use std::time::Duration;
 use testkit::github::{Fault, MAINTAINER};
 use testkit::model::{Job, Move};
 
+/// With a model that thinks only when asked, since the release cannot send thinking back whole.
+fn new_world() -> World {
+    let world = World::new("");
+    world.save_configuration(&world.configuration().replace("scripted", "claude-haiku-4-5"));
+    world
+}
+
 fn released(world: &World, line: &str) -> Command {
     let present = world.command(&Vec::from_iter(line.split(' ')));
     let mut command = Command::new(std::env::var_os("FULLSEND_RELEASED").unwrap());
@@ -50,16 +57,10 @@ fn summary(status: &Value) -> Vec<String> {
     rows
 }
 
-/// The release breaks rules of the model's API that it did not know.
-fn stop_released(world: &mut World, signal: Signal) {
-    world.signal(signal);
-    world.model.take_violations();
-}
-
 #[test]
 #[ignore = "needs scripts/test-upgrade"]
 fn items_that_rest_in_each_state_stay_as_they_are_and_carry_on() {
-    let mut world = World::new("");
+    let mut world = new_world();
     let backlog = world.open_bug(MAINTAINER);
     world.github.advance_clock(Duration::from_mins(1));
     start_released(&mut world);
@@ -95,7 +96,7 @@ fn items_that_rest_in_each_state_stay_as_they_are_and_carry_on() {
     world.quiet();
     let status = status_of_released(&world);
     let logs = ask_released(&world, &format!("logs {split}"));
-    stop_released(&mut world, Signal::TERM);
+    world.signal(Signal::TERM);
 
     let (writes, calls) = (world.writes(), world.model.requests().len());
     world.start();
@@ -129,7 +130,7 @@ fn items_that_rest_in_each_state_stay_as_they_are_and_carry_on() {
 #[ignore = "needs scripts/test-upgrade"]
 fn a_run_that_was_under_way_goes_on_from_its_last_step() {
     for job in [Job::Triage, Job::Code, Job::Review] {
-        let mut world = World::new("");
+        let mut world = new_world();
         world.cast.on(job, move |turn| match turn.step {
             0 if job == Job::Review => Some(Move::shell("cat greet.sh")),
             0 => None,
@@ -142,11 +143,13 @@ fn a_run_that_was_under_way_goes_on_from_its_last_step() {
             let requests = world.model.requests().into_iter();
             requests.filter(|it| it.turn.job == job && it.turn.step == 1).count() == runs
         });
-        stop_released(&mut world, Signal::TERM);
+        world.signal(Signal::TERM);
         world.cast.as_usual(job);
         world.start();
-        world.merges_cleanly(issue);
-        assert_eq!(world.prompts(job).len(), runs, "{job:?}");
+        world.reach(issue, "ready-for-merge");
+        // The steps that were paid for come back as an account.
+        let resumed = world.prompts(job).into_iter().map(|it| it.contains("You called"));
+        assert!(resumed.eq([false, true].map(|it| vec![it; runs]).concat()), "{job:?}");
     }
 }
 
@@ -155,7 +158,7 @@ fn a_run_that_was_under_way_goes_on_from_its_last_step() {
 fn a_write_that_was_unsent_or_unanswered_is_made_once() {
     for fault in [Fault::StallBefore, Fault::StallAfter] {
         for stalled in 0.. {
-            let mut world = World::new("");
+            let mut world = new_world();
             let (writes, fault) = (Arc::new(AtomicUsize::new(0)), fault.clone());
             world.github.intercept(move |request| {
                 let is_due =
@@ -167,7 +170,7 @@ fn a_write_that_was_unsent_or_unanswered_is_made_once() {
             let is_through =
                 || world.repo.pulls().len() == 1 && world.repo.labels(2) == ["ready-for-merge"];
             world.until("the write", || world.faults_met() > 0 || is_through());
-            stop_released(&mut world, Signal::KILL);
+            world.signal(Signal::KILL);
             if world.faults_met() == 0 {
                 assert!(stalled > 8, "only {stalled} writes");
                 break;
@@ -175,10 +178,13 @@ fn a_write_that_was_unsent_or_unanswered_is_made_once() {
             // Spares the wait for a post that might still land.
             world.github.advance_clock(Duration::from_secs(25));
             world.start();
-            world.merges_cleanly(issue);
-            let runs = [Job::Triage, Job::Review].map(|job| world.prompts(job).len());
-            assert_eq!(runs[0], 1, "at write {stalled}");
-            assert!(runs[1] <= 6, "at write {stalled}");
+            world.reach(issue, "ready-for-merge");
+            world.ok("merge 1");
+            world.post_with(issue, "flow trace");
+            let counts = [world.posts(issue).len(), world.posts(2).len(), world.repo.pulls().len()];
+            assert_eq!(counts, [2, 1, 1], "at write {stalled}");
+            let runs = world.detail(issue).runs;
+            assert_eq!([runs.len(), world.prompts(Job::Triage).len()], [6, 1], "at {stalled}");
         }
     }
 }

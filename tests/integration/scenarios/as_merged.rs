@@ -109,6 +109,7 @@ fn a_merge_by_hand_is_tested_and_made_while_paused() {
 }
 
 #[test]
+#[ignore = "slow: needs scripts/test --all"]
 fn a_slow_test_is_answered_truthfully_and_the_order_outlives_a_restart() {
     let mut world = library("");
     let pull = approved(&world, "a", &[("tests/slow.sh", "[ ! -f slow ] || sleep 33\n")]);

@@ -147,6 +147,7 @@ fn a_removed_test_waits_for_a_go_ahead_and_then_for_a_person_to_merge() {
 }
 
 #[test]
+#[ignore = "slow: needs scripts/test --all"]
 fn a_large_file_that_triage_left_is_not_pushed_unasked() {
     let world = project("", &[ZERO]);
     let result = json!({"outcome": "ready", "summary": "Seen.", "test_command": "sh tests/sum.sh"});

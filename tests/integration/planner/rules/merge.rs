@@ -184,3 +184,13 @@ fn a_hold_label_takes_it_out_of_the_queue_until_it_comes_off() {
         assert_eq!(world.it().site.queued.is_some(), is_queued, "{:?}", world.it().driver.status);
     }
 }
+
+#[test]
+fn an_approval_does_not_outlast_an_edit_while_the_pull_request_was_closed() {
+    let mut scene = approved_issue().scene(IT);
+    scene.policy.settle = Duration::from_secs(60);
+    scene.pull().open = false;
+    scene.observed.issue.body += " And more.";
+    scene.plan(&[]);
+    assert!(scene.record.rounds.last().unwrap().void);
+}

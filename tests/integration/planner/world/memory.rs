@@ -101,7 +101,7 @@ impl Forge for Memory<'_> {
         if self.world().fault("unknown rights", 15) { Err(lost()) } else { Ok(rights_of(login)) }
     }
 
-    async fn checks(&self, _: &RepoName, pull: &Pull, _: bool) -> Result<Checks> {
+    async fn checks(&self, _: &RepoName, pull: &Pull) -> Result<Checks> {
         let world = self.world();
         let state = world.items[self.item].site.checks.get(&pull.head).copied();
         let check = crate::planner::rules::check("ci", state.unwrap_or(CheckState::Pending));
