@@ -23,14 +23,14 @@ const TO_REACH: &str = "backlog, settling, asking to triage, asking to code, ask
     test as merged";
 
 #[test]
-fn five_thousand_histories_hold_the_invariants() {
-    simulate(0..200);
+fn two_thousand_histories_hold_the_invariants() {
+    simulate(0..80);
 }
 
 #[test]
 #[ignore = "slow: needs scripts/test --all"]
-fn five_thousand_more_do() {
-    simulate(200..400);
+fn eight_thousand_more_do() {
+    simulate(80..400);
 }
 
 fn simulate(seeds: Range<u64>) {

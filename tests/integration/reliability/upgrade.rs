@@ -113,7 +113,7 @@ fn items_that_rest_in_each_state_stay_as_they_are_and_carry_on() {
     world.ok(&format!("approve {split}"));
     let head = world.repo.pull(world.row(checking).unwrap().pull.unwrap()).head;
     world.repo.set_check(&head, "ci", CheckState::Passed);
-    world.ok(&format!("retry {blocked}"));
+    world.ok(&format!("allow {blocked}"));
     for issue in [split, checking, blocked] {
         world.reach(issue, "ready-for-merge");
     }
@@ -183,8 +183,9 @@ fn a_write_that_was_unsent_or_unanswered_is_made_once() {
             world.post_with(issue, "flow trace");
             let counts = [world.posts(issue).len(), world.posts(2).len(), world.repo.pulls().len()];
             assert_eq!(counts, [2, 1, 1], "at write {stalled}");
-            let runs = world.detail(issue).runs;
-            assert_eq!([runs.len(), world.prompts(Job::Triage).len()], [6, 1], "at {stalled}");
+            // What the release tested is tested again by name, which costs nothing.
+            let paid = world.detail(issue).runs.into_iter().filter(|run| run.cost_usd > 0.0);
+            assert_eq!([paid.count(), world.prompts(Job::Triage).len()], [6, 1], "at {stalled}");
         }
     }
 }
