@@ -85,7 +85,7 @@ fn asking_for_another_round_tests_again_what_has_not_passed() {
 #[test]
 fn a_head_that_version_0_1_excused_is_tested_before_its_tally_and_its_merge() {
     for stage in ["checking", "reviewing", "approved"] {
-        let mut world = issue_at(&stage, Policy::default());
+        let mut world = issue_at(stage, Policy::default());
         let progress = &mut world.items[IT].driver.record.attempts[0].progress;
         let Progress::Done(CodeReport { change: Some(change), .. }) = progress else { panic!() };
         (change.tests, change.suite_fails_on_base) = (None, true);
