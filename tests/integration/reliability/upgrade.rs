@@ -83,14 +83,14 @@ fn items_that_rest_in_each_state_stay_as_they_are_and_carry_on() {
     world.cast.answers(Job::Duplicates, same);
     open(WRITER, "duplicate");
     world.cast.as_usual(Job::Duplicates);
-    world.cast.on(Job::Code, |_| Some(Move::error(404, "No such model.", None)));
-    let blocked = open(WRITER, "blocked");
     world.cast.answers(Job::Code, json!({"title": "Nothing", "summary": "No change."}));
     let halted = open(WRITER, "needs-human");
     world.cast.as_usual(Job::Code);
     world.repo.on_push(|push| push.set_check("ci", CheckState::Pending));
     let checking = open(MAINTAINER, "checking");
     world.repo.on_push(|_| {});
+    world.cast.on(Job::Code, |_| Some(Move::error(404, "No such model.", None)));
+    let blocked = open(WRITER, "blocked");
     ask_released(&world, &format!("merge {merged}"));
     world.post_with(merged, "flow trace");
     world.quiet();
@@ -98,21 +98,22 @@ fn items_that_rest_in_each_state_stay_as_they_are_and_carry_on() {
     let logs = ask_released(&world, &format!("logs {split}"));
     world.signal(Signal::TERM);
 
-    let (writes, calls) = (world.writes(), world.model.requests().len());
+    let paid = |world: &World| {
+        world.model.requests().iter().filter(|request| request.usage.total() > 0).count()
+    };
+    let before = [world.writes(), paid(&world)];
     world.start();
     world.quiet();
-    let is_at_rest = |row: &String| !row.starts_with(&format!("[Number({blocked})"));
-    let now = summary(&serde_json::from_str(&world.ok("status --json")).unwrap());
-    assert_eq!(
-        Vec::from_iter(now.into_iter().filter(is_at_rest)),
-        Vec::from_iter(summary(&status).into_iter().filter(is_at_rest))
-    );
-    assert_eq!([world.writes(), world.model.requests().len()], [writes, calls]);
+    world.reach(blocked, "blocked");
+    let now = serde_json::from_str(&world.ok("status --json")).unwrap();
+    assert_eq!(summary(&now), summary(&status));
+    assert_eq!([world.writes(), paid(&world)], before);
     assert!(logs.contains("verdict") && world.ok(&format!("logs {split}")) == logs);
 
     world.ok(&format!("approve {split}"));
     let head = world.repo.pull(world.row(checking).unwrap().pull.unwrap()).head;
     world.repo.set_check(&head, "ci", CheckState::Passed);
+    world.cast.as_usual(Job::Code);
     world.ok(&format!("allow {blocked}"));
     for issue in [split, checking, blocked] {
         world.reach(issue, "ready-for-merge");
@@ -181,9 +182,10 @@ fn a_write_that_was_unsent_or_unanswered_is_made_once() {
             world.reach(issue, "ready-for-merge");
             world.ok("merge 1");
             world.post_with(issue, "flow trace");
-            let counts = [world.posts(issue).len(), world.posts(2).len(), world.repo.pulls().len()];
+            // What the release tested may be tested again by name, which costs nothing.
+            let on_pull = world.posts(2).into_iter().filter(|it| !it.contains("key=tests-1"));
+            let counts = [world.posts(issue).len(), on_pull.count(), world.repo.pulls().len()];
             assert_eq!(counts, [2, 1, 1], "at write {stalled}");
-            // What the release tested is tested again by name, which costs nothing.
             let paid = world.detail(issue).runs.into_iter().filter(|run| run.cost_usd > 0.0);
             assert_eq!([paid.count(), world.prompts(Job::Triage).len()], [6, 1], "at {stalled}");
         }
